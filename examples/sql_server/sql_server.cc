@@ -64,9 +64,9 @@ absl::StatusOr<workload::Database> open_database() {
 
 absl::StatusOr<std::unique_ptr<SqlServer>> SqlServer::start(const workload::Database& database,
                                                             Settings settings) {
-  auto scheduler = QueryScheduler::create(
-      settings.loaded.config,
-      {.record_timings = true, .handler_threads = threads_for_queries(settings)});
+  settings.options.record_timings = true;
+  settings.options.handler_threads = threads_for_queries(settings);
+  auto scheduler = QueryScheduler::create(settings.loaded.config, settings.options);
   if (!scheduler.ok()) return scheduler.status();
   std::unique_ptr<SqlServer> server(
       new SqlServer(database, std::move(settings), *std::move(scheduler)));
@@ -94,10 +94,11 @@ void SqlServer::add_routes() {
   };
   get("/", [] { return Reply{200, std::string(live_page), "text/html; charset=utf-8"}; });
   get("/health", [] { return Reply{.body = R"({"status":"ok"})"}; });
-  get("/metrics", [this] {
-    return Reply{200, to_prometheus(scheduler_->snapshot()), std::string(prometheus_content_type)};
+  const auto snapshot = [this] { return scheduler_->snapshot(settings_.metrics); };
+  get("/metrics", [snapshot] {
+    return Reply{200, to_prometheus(snapshot()), std::string(prometheus_content_type)};
   });
-  get(R"(/metrics\.json)", [this] { return Reply{.body = to_json(scheduler_->snapshot())}; });
+  get(R"(/metrics\.json)", [snapshot] { return Reply{.body = to_json(snapshot())}; });
   get("/queries", [this] { return listing_reply(scheduler_->running(), scheduler_->waiting()); });
   get("/quarantine",
       [this] { return quarantine_reply(scheduler_->quarantined(), scheduler_->now()); });

@@ -33,6 +33,10 @@ struct Settings {
   /// For admin statements, kill and bypass. If it is empty, nobody may use those.
   std::string token{};
   int threads = 512;
+  /// The server sets `record_timings` and `handler_threads` on top of these.
+  Options options{};
+  /// How many per-user groups have metrics of their own.
+  SnapshotOptions metrics{};
 };
 
 /// SQLite over HTTP, behind a scheduler. It serves from `start` until it is destroyed, and the

@@ -5,9 +5,9 @@
 
 #include "laneway/snapshot.h"
 
-// A snapshot as metrics. Groups made from a template appear only as that template's sum, so the
-// size of the output depends on the config and never on the traffic. In a name, each byte that is
-// not part of a UTF-8 character becomes U+FFFD and two hex digits.
+// A snapshot as metrics. Groups made from a template appear only as that template's sum, but for
+// the `SnapshotOptions::template_groups` that were asked for, so traffic cannot swell the output.
+// In a name, each byte that is not part of a UTF-8 character becomes U+FFFD and two hex digits.
 namespace laneway {
 
 inline constexpr std::string_view prometheus_content_type =

@@ -134,7 +134,7 @@ class QueryScheduler {
 
   // Inspection
 
-  [[nodiscard]] Snapshot snapshot() const;
+  [[nodiscard]] Snapshot snapshot(SnapshotOptions options = {}) const;
   [[nodiscard]] Config config() const;
 
   /// The first `most` waiters, in order.

@@ -65,7 +65,7 @@ struct LimitSnapshot {
     declared,
     dropped,         ///< Gone from the config, and listed until its last query ends.
     group_template,  ///< The sum over every group made from it, past and present.
-    from_template,   ///< Listed while something runs or waits in it, even if it is dropped.
+    from_template,   ///< Listed while something runs or waits in it, or if it is singled out.
   };
 
   /// A group's full name; empty for the total.
@@ -98,6 +98,22 @@ struct LimitSnapshot {
   /// which `limit` has, differ from those in this node's config.
   std::int64_t slots_leased = 0;
   bool is_overridden = false;
+
+  /// 1 for the reason, if any, that it lets no more queries start just now, such as `Reason::full`.
+  /// A template has the sums of its groups.
+  RefusalCounts blocked{};
+  /// See `SnapshotOptions::template_groups`.
+  bool is_singled_out = false;
+
+  /// False if a query that finds it full is refused at once. Its queries may still wait for another
+  /// limit on their path.
+  [[nodiscard]] bool queues() const;
+};
+
+struct SnapshotOptions {
+  /// How many of the groups made from templates to single out: those that have had the most
+  /// queries. They are listed even while idle, and have metrics of their own.
+  std::size_t template_groups = 0;
 };
 
 enum class State : std::uint8_t { open, paused, draining, closed };

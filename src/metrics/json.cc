@@ -13,10 +13,11 @@ nlohmann::ordered_json limit_metrics(const Snapshot& snapshot, const detail::Exp
     std::visit([&](auto value) { json[std::string(figure.name)] = value; },
                figure.read(limit.figures));
   }
-  for (const detail::RefusalFigure& figure : detail::refusal_figures) {
+  for (const detail::ReasonFigure& figure : detail::reason_figures) {
     auto& by_reason = json[std::string(figure.name)];
-    for (const Reason reason : detail::refusal_reasons) {
-      by_reason[std::string(to_string(reason))] = (limit.figures.outcomes.*figure.counts)[reason];
+    const RefusalCounts counts = figure.read(limit.figures);
+    for (const Reason reason : figure.reasons) {
+      by_reason[std::string(to_string(reason))] = counts[reason];
     }
   }
   if (!limit.figures.timings) return json;

@@ -156,6 +156,106 @@ TEST_CASE("groups made from a template add no series") {
   CHECK(line_count() <= lines_at_rest);
 }
 
+TEST_CASE("the groups with the most queries can have series of their own, up to a number") {
+  const Rig rig({.lanes = {{"low"}},
+                 .groups = {{.name = "${USER}",
+                             .limit = {.max_concurrency = 1, .when_full = WhenFull::reject},
+                             .lanes = {{"low", {.max_concurrency = 1}}}}},
+                 .selectors = {{.group = "${USER}"}}});
+  const auto send = [&](const std::string& user, int queries) {
+    for (int i = 0; i < queries; ++i) REQUIRE(rig->acquire({.lane = "low", .user = user}));
+  };
+  const auto singled_out = [&] {
+    std::vector<std::string> names;
+    const json metrics = json::parse(to_json(rig->snapshot({.template_groups = 3})));
+    for (const json& limit : metrics.at("limits")) {
+      if (limit.at("kind") == "from_template") names.push_back(limit.at("name"));
+    }
+    return names;
+  };
+  send("ana", 1);
+  send("ben", 5);
+  CHECK(singled_out() == std::vector<std::string>{"ana", "ben"});
+
+  for (int i = 0; i < 100; ++i) send("once" + std::to_string(i), 1);
+  send("zoe", 2);
+  const Slot of_a_minor_user = rig->acquire({.user = "new"});
+  CHECK(singled_out() == std::vector<std::string>{"ana", "ben", "zoe"});
+  const Snapshot snapshot = rig->snapshot({.template_groups = 3});
+  CHECK(snapshot.group("new") != nullptr);
+  CHECK(snapshot.group("once0") == nullptr);
+
+  const std::string text = to_prometheus(snapshot);
+  for (const char* sample :
+       {R"(laneway_admitted_total{kind="from_template",name="ben"} 5)",
+        R"(laneway_admitted_total{kind="lane_from_template",name="ben/low"} 5)",
+        R"(laneway_admitted_total{kind="template",name="${USER}"} 109)",
+        R"(laneway_blocked{kind="template",name="${USER}",reason="full"} 1)"}) {
+    CAPTURE(sample);
+    CHECK(has_sample(text, sample));
+  }
+
+  // Refusals count, so a user who is being turned away comes into view.
+  for (int i = 0; i < 3; ++i) REQUIRE_FALSE(rig->acquire({.user = "new"}));
+  CHECK(singled_out() == std::vector<std::string>{"ben", "new", "zoe"});
+}
+
+TEST_CASE("two templates that make one name repeat no series") {
+  const Rig rig({.groups = {{"${USER}"}, {"${SOURCE}"}},
+                 .selectors = {{.user = "ana", .group = "${USER}"}, {.group = "${SOURCE}"}}});
+  const Slot by_user = rig->acquire({.user = "ana"});
+  const Slot by_source = rig->acquire({.source = "ana"});
+  REQUIRE((by_user && by_source));
+  const std::string text = to_prometheus(rig->snapshot({.template_groups = 10}));
+  CHECK(has_sample(text, R"(laneway_running{kind="from_template",name="ana"} 1)"));
+  const std::vector<std::string> lines = absl::StrSplit(text, '\n');
+  CHECK(std::set(lines.begin(), lines.end()).size() == lines.size());
+}
+
+TEST_CASE("a limit that refuses when it is full has no places") {
+  const Limit limit = GENERATE(Limit{.max_concurrency = 1, .when_full = WhenFull::reject},
+                               Limit{.max_concurrency = 1, .max_queue_size = 0},
+                               Limit{.max_concurrency = 1, .queue_timeout = 0s});
+  const Rig rig({.groups = {{"etl", limit}}});
+  const Slot first = rig->acquire({.group = "etl"});
+  REQUIRE_FALSE(rig->acquire({.group = "etl"}));
+  const std::string text = to_prometheus(rig->snapshot());
+  CHECK(has_sample(text, R"(laneway_max_waiting{kind="group",name="etl"} 0)"));
+  CHECK(has_sample(text, R"(laneway_max_waiting{kind="group",name="default"} +Inf)"));
+}
+
+TEST_CASE("metrics say which limits let no query start, and why") {
+  const Rig rig({.groups = {{"full", {.max_concurrency = 1}},
+                            {"memory", {.max_memory = 1_MiB}},
+                            {"cost", {.max_cost = 2.0}},
+                            {"roomy", {.max_concurrency = 2}},
+                            {"rated", {.rate = Rate{.per_second = 1}}},
+                            {"quota", {.quota = Quota{.period = 1min, .queries = 1}}},
+                            {"off", {.max_concurrency = 0}}}});
+  const auto blocked = [&] {
+    std::set<std::string> found;
+    const json metrics = json::parse(to_json(rig->snapshot()));
+    for (const json& limit : metrics.at("limits")) {
+      for (const auto& [reason, count] : limit.at("blocked").items()) {
+        if (count > 0) found.insert(limit.at("name").get<std::string>() + ":" + reason);
+      }
+    }
+    return found;
+  };
+  CHECK(blocked() == std::set<std::string>{"off:paused"});
+
+  std::deque<Slot> slots;
+  for (const char* group : {"full", "memory", "cost", "roomy", "rated", "quota", "off"}) {
+    slots.push_back(rig->try_acquire({.group = group, .cost = 2, .memory = 1_MiB}));
+  }
+  CHECK(blocked() == std::set<std::string>{"cost:full", "full:full", "memory:full", "off:paused",
+                                           "quota:over_quota", "rated:rate_limited"});
+  slots.clear();
+  rig.clock->advance(2s);
+  rig->pause();
+  CHECK(blocked() == std::set<std::string>{":paused", "off:paused", "quota:over_quota"});
+}
+
 TEST_CASE("promtool accepts the text", "[.][promtool]") {
   const auto check = [](const std::string& text) {
     std::FILE* promtool = popen(R"("$LANEWAY_TOOL" check metrics)", "w");

@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -20,7 +21,8 @@ namespace laneway::detail {
 
 /// A limit that has metrics. It points into its snapshot.
 struct ExportedLimit {
-  /// "total", "lane", "group", "template", "lane_in_group" or "lane_in_template".
+  /// "total", "lane", "group", "template" or "from_template", or "lane_in_group",
+  /// "lane_in_template" or "lane_from_template".
   std::string_view kind;
   /// Valid UTF-8, and distinct for distinct names.
   std::string name;
@@ -40,18 +42,13 @@ struct Figure {
   FigureValue (*read)(const LimitSnapshot&);
 };
 
-/// Counts that every limit has for each reason.
-struct RefusalFigure {
+/// Counts that every limit has for each of some reasons.
+struct ReasonFigure {
   std::string_view name;
+  Figure::Type type;
   std::string_view help;
-  RefusalCounts Outcomes::*counts;
-};
-
-inline constexpr std::array refusal_figures = {
-    RefusalFigure{"refused", "Queries refused, by this limit or another on their path.",
-                  &Outcomes::refused},
-    RefusalFigure{"shadow_refused", "Queries that shadow mode would have refused.",
-                  &Outcomes::shadow_refused},
+  std::span<const Reason> reasons;
+  RefusalCounts (*read)(const LimitSnapshot&);
 };
 
 /// Every reason but `Reason::none`.
@@ -60,6 +57,24 @@ inline constexpr auto refusal_reasons = [] {
   for (std::size_t i = 0; i < reasons.size(); ++i) reasons[i] = static_cast<Reason>(i + 1);
   return reasons;
 }();
+
+/// Those that `LimitSnapshot::blocked` can have.
+inline constexpr std::array blocking_reasons = {
+    Reason::full,   Reason::rate_limited,    Reason::over_quota,
+    Reason::paused, Reason::memory_pressure, Reason::cluster_outage};
+
+inline constexpr std::array reason_figures = {
+    ReasonFigure{"blocked", Figure::Type::gauge,
+                 "1 while it lets no more queries start; for a template, how many of its groups.",
+                 blocking_reasons, [](const LimitSnapshot& limit) { return limit.blocked; }},
+    ReasonFigure{"refused", Figure::Type::counter,
+                 "Queries that never started, because of this limit or another on their path.",
+                 refusal_reasons,
+                 [](const LimitSnapshot& limit) { return limit.outcomes.refused; }},
+    ReasonFigure{"shadow_refused", Figure::Type::counter,
+                 "Queries that shadow mode would have refused.", refusal_reasons,
+                 [](const LimitSnapshot& limit) { return limit.outcomes.shadow_refused; }},
+};
 
 struct TimingFigure {
   std::string_view name;
@@ -146,7 +161,15 @@ FigureValue read_outcome(const LimitSnapshot& limit) {
 }
 
 inline FigureValue read_queue_bound(const LimitSnapshot& limit) {
-  return figure_of(limit.limit.max_queue_size.value_or(unlimited));
+  return figure_of(limit.queues() ? limit.limit.max_queue_size.value_or(unlimited) : QueueSize(0));
+}
+
+/// The kind of a group, and of its lanes.
+inline std::pair<std::string_view, std::string_view> kinds_of(LimitSnapshot::Origin origin) {
+  using Origin = LimitSnapshot::Origin;
+  if (origin == Origin::group_template) return {"template", "lane_in_template"};
+  if (origin == Origin::from_template) return {"from_template", "lane_from_template"};
+  return {"group", "lane_in_group"};
 }
 
 inline std::vector<ExportedLimit> exported_limits(const Snapshot& snapshot) {
@@ -155,12 +178,11 @@ inline std::vector<ExportedLimit> exported_limits(const Snapshot& snapshot) {
     limits.push_back({"lane", as_utf8(lane.name), lane});
   }
   for (const LimitSnapshot& group : snapshot.groups) {
-    if (group.origin == LimitSnapshot::Origin::from_template) continue;
-    const bool is_sum = group.origin == LimitSnapshot::Origin::group_template;
-    limits.push_back({is_sum ? "template" : "group", as_utf8(group.name), group});
+    if (group.origin == LimitSnapshot::Origin::from_template && !group.is_singled_out) continue;
+    const auto [kind, lane_kind] = kinds_of(group.origin);
+    limits.push_back({kind, as_utf8(group.name), group});
     for (const LimitSnapshot& lane : group.lanes) {
-      limits.push_back({is_sum ? "lane_in_template" : "lane_in_group",
-                        as_utf8(group.name + '/' + lane.name), lane});
+      limits.push_back({lane_kind, as_utf8(group.name + '/' + lane.name), lane});
     }
   }
   return limits;
@@ -181,7 +203,8 @@ inline std::span<const Figure> limit_figures(const Snapshot& snapshot) {
       {"used_quota_ratio", gauge, "How much of the fullest quota is used up.",
        read_state<&LimitSnapshot::quota_used>},
       {"max_slots", gauge, "The most slots in use.", read_bound<&Limit::max_concurrency>},
-      {"max_waiting", gauge, "The most queries in the queue.", read_queue_bound},
+      {"max_waiting", gauge, "The most queries in the queue; 0 if it refuses when full.",
+       read_queue_bound},
       {"max_memory_bytes", gauge, "The memory budget.", read_bound<&Limit::max_memory>},
       {"max_cost", gauge, "The cost budget.", read_bound<&Limit::max_cost>},
       {"admitted", counter, "Queries admitted.", read_outcome<&Outcomes::admitted>},

@@ -44,19 +44,19 @@ class PrometheusWriter {
   }
 
   void add(const Figure& figure) {
-    begin(figure.name, figure.type == Figure::Type::counter ? "counter" : "gauge", figure.help);
+    begin(figure.name, name_of(figure.type), figure.help);
     for (const auto& [labels, figures] : limits_) {
       print("{}{{{}}} {}\n", metric_, labels, prometheus_number(figure.read(figures)));
     }
   }
 
   // Zeros too, because rate() misses the first step of a series that starts above zero.
-  void add(const RefusalFigure& figure) {
-    begin(figure.name, "counter", figure.help);
+  void add(const ReasonFigure& figure) {
+    begin(figure.name, name_of(figure.type), figure.help);
     for (const auto& [labels, figures] : limits_) {
-      for (const Reason reason : refusal_reasons) {
-        print("{}{{{},reason=\"{}\"}} {}\n", metric_, labels, to_string(reason),
-              (figures.outcomes.*figure.counts)[reason]);
+      const RefusalCounts counts = figure.read(figures);
+      for (const Reason reason : figure.reasons) {
+        print("{}{{{},reason=\"{}\"}} {}\n", metric_, labels, to_string(reason), counts[reason]);
       }
     }
   }
@@ -82,6 +82,10 @@ class PrometheusWriter {
     std::string labels;
     const LimitSnapshot& figures;
   };
+
+  static std::string_view name_of(Figure::Type type) {
+    return type == Figure::Type::counter ? "counter" : "gauge";
+  }
 
   void begin(std::string_view name, std::string_view type, std::string_view help) {
     metric_ = fmt::format("laneway_{}{}", name, type == "counter" ? "_total" : "");
@@ -114,7 +118,7 @@ LANEWAY_DEFINE std::string to_prometheus(const Snapshot& snapshot) {
                       detail::lease_state_names, static_cast<std::size_t>(*snapshot.lease_state));
   }
   for (const auto& figure : detail::limit_figures(snapshot)) writer.add(figure);
-  for (const auto& figure : detail::refusal_figures) writer.add(figure);
+  for (const auto& figure : detail::reason_figures) writer.add(figure);
   if (snapshot.total.timings) {
     for (const auto& figure : detail::timing_figures) writer.add(figure);
   }

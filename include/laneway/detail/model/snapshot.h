@@ -22,6 +22,12 @@ LANEWAY_DEFINE std::uint64_t RefusalCounts::total() const {
   return std::accumulate(counts_.begin(), counts_.end(), std::uint64_t{0});
 }
 
+LANEWAY_DEFINE bool LimitSnapshot::queues() const {
+  return limit.when_full == WhenFull::wait &&
+         limit.max_queue_size.value_or(unlimited).amount() != 0 &&
+         limit.queue_timeout.value_or(forever).duration() > Duration();
+}
+
 LANEWAY_DEFINE const LimitSnapshot* Snapshot::lane(std::string_view name) const {
   return detail::find_by_name(lanes, name);
 }

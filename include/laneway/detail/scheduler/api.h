@@ -286,7 +286,9 @@ LANEWAY_DEFINE void QueryScheduler::set_memory_pressure(MemoryPressure pressure)
   detail::set_memory_pressure(*core_, pressure);
 }
 
-LANEWAY_DEFINE Snapshot QueryScheduler::snapshot() const { return detail::Census(*core_).take(); }
+LANEWAY_DEFINE Snapshot QueryScheduler::snapshot(SnapshotOptions options) const {
+  return detail::Census(*core_, options).take();
+}
 LANEWAY_DEFINE Config QueryScheduler::config() const { return detail::borrow_plan(*core_)->config; }
 
 LANEWAY_DEFINE std::vector<WaitingQuery> QueryScheduler::waiting(std::size_t most) const {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <functional>
 #include <memory>
+#include <queue>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -13,6 +15,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "laneway/detail/scheduler/waiting.h"
 
 namespace laneway::detail {
@@ -20,7 +23,7 @@ namespace laneway::detail {
 /// Takes a `Snapshot`. It copies figures a few at a time, and arranges them outside the lock.
 class Census {
  public:
-  explicit Census(Core& core) noexcept : core_(core) {}
+  Census(Core& core, SnapshotOptions options) noexcept : core_(core), options_(options) {}
 
   Snapshot take() && {
     std::shared_ptr<const Plan> plan;
@@ -64,10 +67,11 @@ class Census {
 
   struct Row {
     LimitKind kind;
-    /// For a lane within a group, the group's.
-    std::string group_name;
+    /// Of the group that it is or is in; 0 if no query has used it.
+    std::uint64_t group_serial;
     std::shared_ptr<const LimitSpec> spec;
     LimitSnapshot figures;
+    std::uint64_t serial = 0;
   };
 
   // All the shards are held at once, so that a slot which moves between two is not counted twice.
@@ -112,13 +116,19 @@ class Census {
     if (node.lease && node.blueprint) leased_from_[node.blueprint->name] += node.capacity.slots;
     const auto found = gauges_.find(node.serial);
     const bool is_busy = found != gauges_.end();
+    const Gauges gauges = is_busy ? found->second : Gauges();
+    const Reason blocked_by = blockage_of(node, gauges.used, txn.now);
+    if (node.blueprint && blocked_by != Reason::none) {
+      ++blocked_groups_[node.blueprint->serial][blocked_by];
+    }
     const bool is_declared =
         node.origin == Origin::declared || node.origin == Origin::group_template;
     const bool is_part = node.kind == LimitKind::lane_in_group;
-    if ((!is_busy && !is_declared) || (is_part && node.spec->name.empty())) return;
+    if (node.blueprint && !is_part) consider_singling_out(node);
+    const bool is_listed = is_busy || is_declared || candidates_.contains(node.group->serial);
+    if (!is_listed || (is_part && node.spec->name.empty())) return;
 
-    const Gauges gauges = is_busy ? found->second : Gauges();
-    Row& row = rows_.emplace_back(Row{node.kind, is_part ? node.group->name : "", node.spec, {}});
+    Row& row = rows_.emplace_back(Row{node.kind, node.group->serial, node.spec, {}, node.serial});
     // Even once its template is dropped, so that metrics can still leave it out.
     const Origin origin = node.blueprint != nullptr ? Origin::from_template : node.origin;
     LimitSnapshot& figures = row.figures = row_of(*node.spec, origin);
@@ -148,11 +158,70 @@ class Census {
     figures.cost_in_use = gauges.used.cost;
     figures.outcomes = node.tally.outcomes;
     if (figures.timings) figures.timings = node.tally.timings;
+    if (blocked_by != Reason::none && origin != Origin::group_template) {
+      figures.blocked[blocked_by] = 1;
+    }
+  }
+
+  // A rate's gate stays shut past its time until the next change looks at it.
+  static Reason blockage_of(Node& node, const Demand& used, Now& now) {
+    const Obstacle obstacle{.node = &node};
+    if (obstacle.is_gate()) {
+      const Reason reason = obstacle.explain(now).reason();
+      const bool is_metered = reason == Reason::rate_limited || reason == Reason::over_quota;
+      if (!is_metered || obstacle.time_to_opening(now) > Duration()) return reason;
+    }
+    const bool has_slots = used.slots < node.capacity.slots ||
+                           (used.slots < node.most_slots && obstacle.may_have_room_elsewhere());
+    const bool has_budget = used.memory < node.capacity.memory &&
+                            used.cost < node.limit().max_cost.amount().value_or(HUGE_VAL);
+    return has_slots && has_budget ? Reason::none : Reason::full;
+  }
+
+  static std::uint64_t queries_of(const Outcomes& outcomes) {
+    return outcomes.admitted + outcomes.bypassed + outcomes.refused.total();
+  }
+
+  // Only a group that is among the busiest so far is worth copying.
+  void consider_singling_out(const Node& group) {
+    if (options_.template_groups == 0) return;
+    const std::uint64_t queries = queries_of(group.tally.outcomes);
+    if (most_queries_.size() == options_.template_groups) {
+      if (queries <= most_queries_.top()) return;
+      most_queries_.pop();
+    }
+    most_queries_.push(queries);
+    candidates_.insert(group.serial);
+  }
+
+  // The older of equals wins, so that the choice is steady. Two templates can make one name.
+  void single_out() {
+    std::vector<LimitSnapshot*> groups;
+    for (Row& row : rows_) {
+      if (candidates_.contains(row.serial)) groups.push_back(&row.figures);
+    }
+    std::stable_sort(groups.begin(), groups.end(), [](const auto* a, const auto* b) {
+      return queries_of(a->outcomes) > queries_of(b->outcomes);
+    });
+    absl::flat_hash_set<std::string> names;
+    for (LimitSnapshot* group : groups) {
+      group->is_singled_out =
+          names.size() < options_.template_groups && names.insert(group->name).second;
+    }
   }
 
   [[nodiscard]] LimitSnapshot row_of(const LimitSpec& spec, Origin origin) const {
     LimitSnapshot row{.name = spec.name, .origin = origin, .limit = spec.limit};
     if (core_.records_timings) row.timings.emplace();
+    return row;
+  }
+
+  [[nodiscard]] LimitSnapshot unused_row_of(const LimitSpec& spec, Origin origin) const {
+    LimitSnapshot row = row_of(spec, origin);
+    const Limit& limit = spec.limit;
+    const bool is_paused = limit.max_concurrency.amount() == 0 ||
+                           limit.max_memory.amount() == Bytes() || limit.max_cost.amount() == 0;
+    if (is_paused && origin != Origin::group_template) row.blocked[Reason::paused] = 1;
     return row;
   }
 
@@ -166,7 +235,8 @@ class Census {
     }
     for (const auto& [name, spec] : unused) {
       const Origin origin = spec->is_template ? Origin::group_template : Origin::declared;
-      Limit& limit = rows_.emplace_back(Row{kind, "", spec, row_of(*spec, origin)}).figures.limit;
+      Limit& limit =
+          rows_.emplace_back(Row{kind, 0, spec, unused_row_of(*spec, origin)}).figures.limit;
       if (spec->is_template || !limit.max_concurrency.automatic()) continue;
       Node fresh(kind, "", nullptr, nullptr);
       fresh.spec = spec;
@@ -179,26 +249,34 @@ class Census {
   void arrange(const LimitSpecs& specs) {
     add_unused(LimitKind::lane, specs.lanes, specs.processors);
     add_unused(LimitKind::group, specs.groups, specs.processors);
+    single_out();
     // Rows are large, so each is moved only once.
     std::vector<std::reference_wrapper<Row>> order(rows_.begin(), rows_.end());
     std::sort(order.begin(), order.end(), [](const Row& a, const Row& b) {
       return std::tie(a.figures.name, a.figures.origin) <
              std::tie(b.figures.name, b.figures.origin);
     });
-    absl::flat_hash_map<std::pair<std::string_view, std::string_view>, Row*> parts;
+    absl::flat_hash_map<std::pair<std::uint64_t, std::string_view>, Row*> parts;
     for (Row& row : rows_) {
-      if (row.kind == LimitKind::lane_in_group) parts[{row.group_name, row.spec->name}] = &row;
+      if (row.kind == LimitKind::lane_in_group) parts[{row.group_serial, row.spec->name}] = &row;
+      if (const auto sum = blocked_groups_.find(row.serial); sum != blocked_groups_.end()) {
+        row.figures.blocked = sum->second;
+      }
     }
     snapshot_.groups.reserve(rows_.size());
     for (Row& row : order) {
+      const bool is_idle_loser = candidates_.contains(row.serial) && !row.figures.is_singled_out &&
+                                 !gauges_.contains(row.serial);
+      if (is_idle_loser) continue;
       if (const auto sum = leased_from_.find(row.figures.name);
           sum != leased_from_.end() && row.figures.origin == Origin::group_template) {
         row.figures.slots_leased = sum->second;
       }
       for (const auto& [lane, spec] : row.spec->lanes) {
-        const auto found = parts.find({row.figures.name, lane});
-        row.figures.lanes.push_back(found != parts.end() ? found->second->figures
-                                                         : row_of(*spec, row.figures.origin));
+        const auto found = parts.find({row.group_serial, lane});
+        row.figures.lanes.push_back(found != parts.end()
+                                        ? found->second->figures
+                                        : unused_row_of(*spec, row.figures.origin));
       }
       if (row.kind == LimitKind::total)
         snapshot_.total = std::move(row.figures);
@@ -210,11 +288,17 @@ class Census {
   }
 
   Core& core_;
+  const SnapshotOptions options_;
   Snapshot snapshot_;
   /// By `Node::serial`, for those that are not idle.
   absl::flat_hash_map<std::uint64_t, Gauges> gauges_;
   /// By a template's name, the slots that are leased to its groups.
   absl::flat_hash_map<std::string, std::int64_t> leased_from_;
+  /// By a template's serial, how many of its groups are blocked.
+  absl::flat_hash_map<std::uint64_t, RefusalCounts> blocked_groups_;
+  /// The serials of the groups that may be singled out, and the highest counts among them.
+  absl::flat_hash_set<std::uint64_t> candidates_;
+  std::priority_queue<std::uint64_t, std::vector<std::uint64_t>, std::greater<>> most_queries_;
   std::deque<Row> rows_;
 };
 
