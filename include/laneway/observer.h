@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <functional>
 
+#include "laneway/query.h"
 #include "laneway/rejection.h"
 #include "laneway/rule.h"
 #include "laneway/short_name.h"
 #include "laneway/units.h"
+#include "laneway/usage.h"
 
 namespace laneway {
 
@@ -30,6 +32,16 @@ struct Event {
   RuleAction action = RuleAction::report;
   /// Set for `released`; see `Slot::fail`.
   bool failed = false;
+
+  /// The query as it arrived, less its text, intervals and parent. Valid only during the call.
+  const Query* query = nullptr;
+  /// These two are on the scheduler's clock.
+  TimePoint arrived{};
+  TimePoint time{};
+  /// All its time in queues so far, yields included.
+  Duration waited{};
+  /// The most that its checkpoints have reported, or that was measured.
+  Usage usage{};
 };
 
 /// Called for every event, on the thread that caused it and outside the scheduler's lock. It may

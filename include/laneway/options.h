@@ -21,6 +21,11 @@ struct Options {
   /// With either of these, every query reads the clock as it starts and as it ends.
   Observer observer{};
   bool record_timings = false;
+  /// Measures every query's CPU time for `Event::usage`, as a rule on CPU time would.
+  bool measure_cpu_time = false;
+
+  /// What caps on CPU and automatic limits go by. Unset means as many as the process may use.
+  std::optional<std::int64_t> processors{};
 
   /// Set this to false where calling Linux's `membarrier` would kill the process. Where the call is
   /// missing or just fails, the scheduler notices, and uses atomic instructions instead.

@@ -15,6 +15,7 @@
 #include "laneway/classification.h"
 #include "laneway/config.h"
 #include "laneway/listing.h"
+#include "laneway/loan.h"
 #include "laneway/options.h"
 #include "laneway/query.h"
 #include "laneway/slot.h"
@@ -88,6 +89,15 @@ class QueryScheduler {
   /// group, but the wait can still time out or be cancelled.
   Slot yield(Slot slot, const Query& query, const std::stop_token& stop = {});
   [[nodiscard]] std::optional<Slot> yield(Slot slot, const Query& query, Waiter& waiter);
+
+  /// Starts a query that must not wait, or that has been running for `age` already. It is charged
+  /// as any other, even past its limits, which then drain. It is refused only if it is invalid or
+  /// has no path, if the scheduler is closed, or by a quarantine if it has yet to run.
+  Slot force(const Query& query, Duration age = {});
+
+  /// Releases `slot`, but keeps its room charged as `loan`, and ends any loan that was there. False
+  /// if the room is needed, or its path has a rate, a quota, a cap, a lease or an automatic limit.
+  bool lend(Slot slot, Loan& loan);
 
   /// A handle for `Query::lane` or `Query::group`. It is valid as long as the scheduler, and keeps
   /// following the name through every reconfigure.

@@ -38,6 +38,8 @@ struct Outcomes {
   /// How many had to wait, whatever came of it.
   std::uint64_t queued = 0;
   std::uint64_t bypassed = 0;
+  /// How many of the admitted were let past a limit by `force`.
+  std::uint64_t forced = 0;
   RefusalCounts refused{};
 
   /// What shadow mode would have done to queries that it admitted.
@@ -51,6 +53,7 @@ struct Outcomes {
     admitted += more.admitted;
     queued += more.queued;
     bypassed += more.bypassed;
+    forced += more.forced;
     refused += more.refused;
     shadow_queued += more.shadow_queued;
     shadow_refused += more.shadow_refused;

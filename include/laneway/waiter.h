@@ -40,6 +40,8 @@ class Waiter : private detail::Wait {
   /// waiting, or something else ended the wait first. Any thread may call it, once `submit` has
   /// returned.
   bool cancel() noexcept;
+  /// The same, but the callback gets a slot whatever the limits say; see `QueryScheduler::force`.
+  bool force() noexcept;
 
   [[nodiscard]] bool is_waiting() const noexcept {
     return state.load(std::memory_order_acquire) == is_queued;

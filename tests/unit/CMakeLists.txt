@@ -3,7 +3,9 @@ laneway_add_test(unit
     callbacks_test.cc
     clock_test.cc
     fairness_test.cc
+    force_test.cc
     handler_threads_test.cc
+    loan_test.cc
     memory_test.cc
     name_hash_test.cc
     observer_test.cc

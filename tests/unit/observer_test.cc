@@ -1,7 +1,10 @@
 #include <array>
+#include <ctime>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "fmt/ranges.h"
 #include "support/catch.h"
 #include "support/rig.h"
 
@@ -35,6 +38,60 @@ TEST_CASE("An observer sees each step of each query") {
                     "c queued /default p0 0s none", "d refused /default p0 0s full",
                     "c refused /default p0 1s timed_out", "a released low/default p3 2s none",
                     "b admitted /default p0 2s none", "b released /default p0 5s none"});
+}
+
+TEST_CASE("An event has the query as it arrived, its times and its usage") {
+  const bool waits = GENERATE(false, true);
+  std::vector<std::string> seen;
+  TimePoint origin;
+  const auto observe = [&](const Event& event) {
+    if (event.kind != Event::Kind::released || event.query->user.empty()) return;
+    const Query& query = *event.query;
+    seen.push_back(fmt::format(
+        "{} {} {} {} {} cost {} from {} to {} waited {} rows {} cpu {}", query.user.size(),
+        query.source, fmt::join(query.tags, "+"), fmt::join(query.user_groups, "+"),
+        query.fingerprint, query.cost, (event.arrived - origin) / 1s, (event.time - origin) / 1s,
+        event.waited / 1s, event.usage.rows, event.usage.cpu_time.value_or(-1s) / 1s));
+  };
+  const Rig rig(total_of(1), {.observer = observe});
+  for (int warm = 0; warm < 100; ++warm) CHECK(rig->acquire());
+  origin = rig->now();
+  Slot first = waits ? rig->acquire() : Slot();
+  Client client;
+  {
+    const std::string user(300, 'u');
+    const std::array<std::string, 3> texts{"a source that is on the heap", "red", "staff"};
+    const std::array<std::string_view, 2> tags{texts[1], "blue"};
+    const std::array<std::string_view, 1> groups{texts[2]};
+    client.submit(*rig, {.user = user,
+                         .cost = 7,
+                         .fingerprint = 9,
+                         .user_groups = groups,
+                         .source = texts[0],
+                         .tags = tags});
+  }
+  rig.clock->advance(2s);
+  first.release();
+  rig.clock->advance(5s);
+  CHECK(client.slot.checkpoint({.rows = 40, .cpu_time = 3s}));
+  client.slot.release();
+  CHECK(seen == std::vector{fmt::format("300 a source that is on the heap red+blue staff 9 cost 7 "
+                                        "from 0 to 7 waited {} rows 40 cpu 3",
+                                        waits ? 2 : 0)});
+}
+
+TEST_CASE("CPU time is measured for the observer only if the host asks") {
+  const bool measures = GENERATE(false, true);
+  std::optional<Duration> cpu_time;
+  const auto scheduler = make_scheduler(
+      total_of(1), {.observer = [&](const Event& event) { cpu_time = event.usage.cpu_time; },
+                    .measure_cpu_time = measures});
+  Slot slot = scheduler->acquire();
+  for (const std::clock_t start = std::clock(); std::clock() - start < CLOCKS_PER_SEC / 200;) {
+  }
+  slot.release();
+  CHECK(cpu_time.has_value() == measures);
+  CHECK(cpu_time.value_or(1ms) >= 1ms);
 }
 
 TEST_CASE("An observer misses nothing on a warm path") {

@@ -210,6 +210,7 @@ inline std::span<const Figure> limit_figures(const Snapshot& snapshot) {
       {"admitted", counter, "Queries admitted.", read_outcome<&Outcomes::admitted>},
       {"queued", counter, "Queries that had to wait.", read_outcome<&Outcomes::queued>},
       {"bypassed", counter, "Queries that bypassed admission.", read_outcome<&Outcomes::bypassed>},
+      {"forced", counter, "Queries forced past a limit.", read_outcome<&Outcomes::forced>},
       {"rules_fired", counter, "Rules that fired for its queries.",
        read_outcome<&Outcomes::rules_fired>},
       {"shadow_queued", counter, "Queries that shadow mode would have queued.",

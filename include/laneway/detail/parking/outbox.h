@@ -16,6 +16,21 @@
 
 namespace laneway::detail {
 
+/// An event that can be told after its query has gone.
+class Tidings {
+ public:
+  explicit Tidings(const Event& event) : event_(event), query_(*event.query) {}
+
+  const Event& event() noexcept {
+    event_.query = &query_.get();
+    return event_;
+  }
+
+ private:
+  Event event_;
+  QueryCopy query_;
+};
+
 /// What has been decided under the lock and must be done after it: waking threads, and anything
 /// that runs or destroys host code. It owns all that it needs, since by then another thread may
 /// have destroyed the scheduler.
@@ -24,7 +39,7 @@ class Outbox {
   struct Errands {
     const std::function<void()>* first = nullptr;
     std::shared_ptr<const Observer> observer;
-    absl::InlinedVector<Event, 4> events;
+    absl::InlinedVector<Tidings, 4> events;
     std::shared_ptr<Timer> timer;
     std::optional<Alarm> alarm;
     std::vector<std::stop_source> stops;
@@ -72,7 +87,7 @@ class Outbox {
     // Early, because later timeouts count on this alarm, and an observer may take its time.
     if (errands_->alarm) errands_->timer->schedule(std::move(*errands_->alarm));
     if (errands_->coordinator) errands_->coordinator->wake();
-    for (const Event& event : errands_->events) (*errands_->observer)(event);
+    for (Tidings& tidings : errands_->events) (*errands_->observer)(tidings.event());
     for (std::stop_source& stop : errands_->stops) stop.request_stop();
   }
 

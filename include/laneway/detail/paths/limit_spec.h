@@ -42,6 +42,9 @@ struct LimitSpec {
   /// Set for the lanes of a `LearnedLaning`.
   std::optional<Length> length{};
 
+  /// For the total; see `Options::measure_cpu_time`.
+  bool measures_cpu = false;
+
   // For groups.
   double weight = 1;
   std::map<std::string, std::string> attributes{};

@@ -50,9 +50,9 @@ struct Destination {
 class Plan {
  public:
   /// What was learned under the plan before is kept, if that fits.
-  Plan(Config valid_config, std::shared_ptr<Learner> learned)
+  Plan(Config valid_config, const HostSettings& host, std::shared_ptr<Learner> learned)
       : config(std::move(valid_config)),
-        limits(Resolver(config).run()),
+        limits(Resolver(config, host).run()),
         selectors(config.selectors) {
     lanes_.push_back(nullptr);
     for (const Lane& lane : config.lanes) {

@@ -16,10 +16,18 @@
 
 namespace laneway::detail {
 
+/// What the `Options` add to every config.
+struct HostSettings {
+  bool is_observed = false;
+  bool measures_cpu = false;
+  std::optional<std::int64_t> processors{};
+};
+
 /// Flattens the limits of a valid config, turning percentages into amounts.
 class Resolver {
  public:
-  explicit Resolver(const Config& config) : config_(config), memory_size_(config.memory_size) {}
+  explicit Resolver(const Config& config, const HostSettings& host = {})
+      : config_(config), host_(host), memory_size_(config.memory_size) {}
 
   std::shared_ptr<const LimitSpecs> run() && {
     Limit limit = config_.total;
@@ -43,9 +51,12 @@ class Resolver {
     if (defaults_to_implicit_group(config_)) {
       add_groups({{.name = std::string(implicit_group)}}, *total, slots);
     }
-    // Checkpoints tell how much memory a shape takes.
-    if (specs_.learns) total->traits.set(Trait::governed);
-    specs_.has_governed |= specs_.learns;
+    // Checkpoints tell the learner and the observer what a query has used.
+    if (specs_.learns || host_.is_observed || host_.measures_cpu) {
+      total->traits.set(Trait::governed);
+      specs_.has_governed = true;
+    }
+    total->measures_cpu = host_.measures_cpu;
     specs_.cost_scale = CostScale(largest_cost_budget_);
     specs_.most_instances = config_.max_template_groups;
     return std::make_shared<LimitSpecs>(std::move(specs_));
@@ -80,7 +91,7 @@ class Resolver {
     specs_.learns |= limit.max_concurrency.automatic().has_value();
     for (const Rule& rule : limit.rules) specs_.has_rules_on_time |= rule.run_time.has_value();
     if ((specs_.learns || limit.max_cpu) && specs_.processors == 0) {
-      specs_.processors = processor_count();
+      specs_.processors = host_.processors ? *host_.processors : processor_count();
     }
 
     Spec spec = std::make_shared<LimitSpec>(LimitSpec{.name = std::move(name), .limit = limit});
@@ -133,6 +144,7 @@ class Resolver {
   }
 
   const Config& config_;
+  const HostSettings host_;
   std::optional<Bytes> memory_size_;
   double largest_cost_budget_ = 0;
   LimitSpecs specs_;

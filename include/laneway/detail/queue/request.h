@@ -54,6 +54,8 @@ struct Request {
   bool blocks_thread : 1 = false;
   /// Its turn has come once, and it has a `Claim`.
   bool has_claim : 1 = false;
+  /// It starts whether or not there is room.
+  bool is_forced : 1 = false;
 };
 
 struct ByArrival;

@@ -62,6 +62,7 @@ inline Judgement judge(const Path& path, const Measures<std::int64_t>& used, Dur
   for (const Node* node : path.nodes) {
     const Limit& limit = node->limit();
     if (limit.gives_way) judgement.alerts.duties.set(Duty::give_way);
+    if (node->spec->measures_cpu) judgement.alerts.duties.set(Duty::measure_cpu);
     if (node->meters) add_billing_alerts(*node->meters, used, judgement.alerts);
     for (std::size_t index = 0; index < limit.rules.size(); ++index) {
       const Rule& rule = limit.rules[index];

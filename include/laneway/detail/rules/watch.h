@@ -96,6 +96,12 @@ struct Watch : History {
             used.memory.load(std::memory_order_relaxed), used.cpu.load(std::memory_order_relaxed)};
   }
 
+  [[nodiscard]] Usage most_used() const noexcept {
+    const Measures<std::int64_t> most = use();
+    return {most.rows, Bytes(most.bytes), Bytes(most_memory.load(std::memory_order_relaxed)),
+            most.cpu > 0 ? std::optional(Duration(most.cpu)) : std::nullopt};
+  }
+
   [[nodiscard]] bool is_past_alert(const Measures<std::int64_t>& now) const noexcept {
     return now.rows >= alerts.rows.load(std::memory_order_relaxed) ||
            now.bytes >= alerts.bytes.load(std::memory_order_relaxed) ||

@@ -52,8 +52,7 @@ class Admit {
       : core_(core), query_(query), terms_(terms), answer_(answer) {}
 
   void run(bool is_cancelled) {
-    if (is_cancelled || query_.slots < 1 || !(query_.cost >= 0) || query_.memory < Bytes() ||
-        query_.id.size() > max_name_size || query_.parent != nullptr) [[unlikely]] {
+    if (is_cancelled || !invalid_field(query_).empty() || query_.parent != nullptr) [[unlikely]] {
       if (answer_early(is_cancelled)) return;
     }
     const auto find = [this](Shard& shard, const Plan& plan) -> Route* {
@@ -68,11 +67,7 @@ class Admit {
 
  private:
   [[gnu::noinline]] bool answer_early(bool is_cancelled) {
-    const std::string_view field = query_.slots < 1                   ? "slots"
-                                   : !(query_.cost >= 0)              ? "cost"
-                                   : query_.memory < Bytes()          ? "memory"
-                                   : query_.id.size() > max_name_size ? "id"
-                                                                      : "";
+    const std::string_view field = invalid_field(query_);
     if (!field.empty()) return refuse_early({Reason::invalid_query, LimitKind::total, field});
     if (is_cancelled) return refuse_early(cancellation());
     auto* parent = static_cast<Ticket*>(SlotAccess::seat_of(*query_.parent));
@@ -89,7 +84,7 @@ class Admit {
     if (terms_.yielded != nullptr) return true;
     Transaction txn(core_);
     Path& nowhere = txn.ledger.tree.path(nullptr, txn.ledger.total());
-    note_refusal(txn, {.path = &nowhere, .priority = query_.priority}, nullptr, query_.id, {},
+    note_refusal(txn, {.path = &nowhere, .priority = query_.priority}, nullptr, query_, {},
                  rejection);
     return true;
   }
@@ -112,8 +107,9 @@ class Admit {
     Shard& shard = *lock.mutex();
     Route* route = find(shard, *shard.plan);
     if (route == nullptr) return false;
-    if (!query_.bypass && admit_at_once(core_, lock, *route, query_, priority, terms_.may_wait(),
-                                        Now(shard.ticker, time), answer_)) {
+    if (!query_.bypass && !terms_.forced_at_age &&
+        admit_at_once(core_, lock, *route, query_, priority, terms_.may_wait(),
+                      Now(shard.ticker, time), answer_)) {
       return true;
     }
     Path& path = route->path;
@@ -128,11 +124,10 @@ class Admit {
     if (shard.generation != generation) return txn.give_up();
     catch_up(txn);
     txn.ledger.update(path, txn.now);
-    Arrival(txn, query_, terms_, answer_).decide(path, priority);
-    return true;
+    return Arrival(txn, query_, terms_, answer_).decide(path, priority) || txn.give_up();
   }
 
-  // False if the config has changed meanwhile.
+  // False if it has to start again.
   [[gnu::noinline]] bool classify_and_admit() {
     const std::shared_ptr<const Plan> plan = borrow_plan(core_);
     Destination to;
@@ -178,8 +173,9 @@ class Admit {
       Route& route = route_along(*path, *lock.mutex(), core_);
       for (const RouteKey& known : {name, key}) lock.mutex()->directory.add(known, route);
     }
-    Arrival(txn, query_, terms_, answer_).decide(*path, to.priority, no_path ? &*no_path : nullptr);
-    return true;
+    return Arrival(txn, query_, terms_, answer_)
+               .decide(*path, to.priority, no_path ? &*no_path : nullptr) ||
+           txn.give_up();
   }
 
   // What time has freed goes to the waiters first.
@@ -216,7 +212,8 @@ inline bool take_seat(Core& core, const Query& query, Slot& answer) noexcept {
 /// marked as rare. That takes a quarter to a third off their cost.
 LANEWAY_FLATTEN inline void admit(Core& core, const Query& query, const Terms& terms,
                                   bool is_cancelled, Slot& answer) {
-  if (is_cancelled || terms.yielded != nullptr || !take_seat(core, query, answer)) {
+  if (is_cancelled || terms.yielded != nullptr || terms.forced_at_age ||
+      !take_seat(core, query, answer)) {
     Admit(core, query, terms, answer).run(is_cancelled);
     begin_measuring(answer, terms.yielded != nullptr || query.parent != nullptr);
   }

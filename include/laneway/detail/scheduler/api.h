@@ -10,6 +10,7 @@
 #include "laneway/detail/scheduler/admit.h"
 #include "laneway/detail/scheduler/census.h"
 #include "laneway/detail/scheduler/holder.h"
+#include "laneway/detail/scheduler/lending.h"
 #include "laneway/detail/scheduler/listings.h"
 #include "laneway/detail/scheduler/reconfigure.h"
 #include "laneway/detail/scheduler/saving.h"
@@ -21,7 +22,7 @@ namespace detail {
 inline Ticket& ticket_of(Seat* seat) noexcept { return static_cast<Ticket&>(*seat); }
 
 /// Null unless `slot` holds one of this scheduler's. Any other is released.
-inline Slot* yielded_slot(const Core& core, Slot& slot) noexcept {
+inline Slot* own_slot(const Core& core, Slot& slot) noexcept {
   if (slot && &ticket_of(SlotAccess::seat_of(slot)).core != &core) slot.release();
   return slot ? &slot : nullptr;
 }
@@ -104,7 +105,30 @@ LANEWAY_DEFINE void Slot::shrink(Bytes less) noexcept {
   if (*this && less > Bytes()) detail::resize_memory(detail::ticket_of(seat_), -less.count());
 }
 
+// Loan
+
+LANEWAY_DEFINE bool Loan::covers(const Query& query) const {
+  return *this && detail::covers(*room_, query);
+}
+
+LANEWAY_DEFINE void Loan::report(const Query& query, Duration run_time, const Usage& usage,
+                                 bool failed) {
+  if (*this) detail::report_run(*room_, query, run_time, usage, failed);
+}
+
+LANEWAY_DEFINE Slot Loan::claim(const Query& query, Duration age) {
+  return *this ? detail::claim(*std::exchange(room_, nullptr), query, age) : Slot();
+}
+
+LANEWAY_DEFINE void Loan::give_back() noexcept {
+  if (*this) detail::end_loan(*std::exchange(room_, nullptr));
+}
+
 // Waiter, Alarm and LeaseHolder
+
+LANEWAY_DEFINE bool Waiter::force() noexcept {
+  return is_waiting() && detail::force_wait(*core_, *this);
+}
 
 LANEWAY_DEFINE bool Waiter::cancel() noexcept {
   return is_waiting() && detail::cancel_wait(*core_, *this);
@@ -146,6 +170,9 @@ LANEWAY_DEFINE absl::StatusOr<std::unique_ptr<QueryScheduler>> QueryScheduler::c
     const Config& config, Options options) {
   if (options.handler_threads.value_or(2) < 2) {
     return absl::InvalidArgumentError("handler_threads: must be at least 2");
+  }
+  if (options.processors.value_or(1) < 1) {
+    return absl::InvalidArgumentError("processors: must be at least 1");
   }
   std::unique_ptr<QueryScheduler> scheduler(new QueryScheduler(std::move(options)));
   if (absl::Status valid = scheduler->reconfigure(config); !valid.ok()) return valid;
@@ -214,12 +241,27 @@ LANEWAY_DEFINE std::optional<Slot> QueryScheduler::submit_slowly(const Query& qu
 
 LANEWAY_DEFINE Slot QueryScheduler::yield(Slot slot, const Query& query,
                                           const std::stop_token& stop) {
-  return acquire_slowly(query, &stop, detail::yielded_slot(*core_, slot));
+  return acquire_slowly(query, &stop, detail::own_slot(*core_, slot));
 }
 
 LANEWAY_DEFINE std::optional<Slot> QueryScheduler::yield(Slot slot, const Query& query,
                                                          Waiter& waiter) {
-  return submit_slowly(query, waiter, detail::yielded_slot(*core_, slot));
+  return submit_slowly(query, waiter, detail::own_slot(*core_, slot));
+}
+
+LANEWAY_DEFINE Slot QueryScheduler::force(const Query& query, Duration age) {
+  Slot answer;
+  detail::admit(*core_, query, {.forced_at_age = age}, false, answer);
+  return answer;
+}
+
+LANEWAY_DEFINE bool QueryScheduler::lend(Slot slot, Loan& loan) {
+  loan.give_back();
+  if (detail::own_slot(*core_, slot) == nullptr) return false;
+  std::stop_source recall;
+  loan.registration_.emplace(recall.get_token(), std::cref(loan.on_recall_));
+  return detail::lend(detail::ticket_of(detail::SlotAccess::take_seat(slot)), std::move(recall),
+                      loan.room_);
 }
 
 LANEWAY_DEFINE absl::StatusOr<Name> QueryScheduler::lane(std::string_view name) {

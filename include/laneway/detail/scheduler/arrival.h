@@ -23,6 +23,8 @@ struct Terms {
   Slot* yielded = nullptr;
   /// Set if it is running, and queues again while its holder keeps the slot.
   Ticket* paused = nullptr;
+  /// Set if it starts whatever the limits say, to how long it has been running elsewhere.
+  std::optional<Duration> forced_at_age{};
 };
 
 /// The second way in: under the lock, where a query is admitted, queued or refused by exact counts.
@@ -32,8 +34,29 @@ class Arrival {
   Arrival(Transaction& txn, const Query& query, const Terms& terms, Slot& answer) noexcept
       : txn_(txn), books_(txn.books), query_(query), terms_(terms), answer_(answer) {}
 
-  /// `path` is as much of it as is known, and `no_path` says why if that is not all.
-  void decide(Path& first_path, int priority, const Rejection* no_path = nullptr) {
+  /// `first_path` is as much of it as is known, and `no_path` says why if that is not all. False if
+  /// loans are in its way, and it should come again once they have been recalled.
+  bool decide(Path& first_path, int priority, const Rejection* no_path = nullptr) {
+    if (!prepare(first_path, priority, no_path)) return true;
+    Queue& queue = txn_.ledger.queue;
+    secure(txn_, request_);
+    if (queue.has_claims()) take_rank();
+    const Obstacle obstacle = queue.obstacle_for(request_, txn_.now, terms_.may_wait());
+    if (obstacle && !books_.loans.empty() && !terms_.has_run() &&
+        recall_loans(txn_, [&](const Node& limit) { return &limit == obstacle.node; })) {
+      return false;
+    }
+    request_.is_forced = obstacle && terms_.forced_at_age;
+    if (obstacle) Ledger::note_shortage(*obstacle.node);
+    obstacle && !request_.is_forced ? wait_or_refuse(obstacle) : admit();
+    if (!is_queued_)
+      txn_.ledger.note_room(*request_.path, obstacle.node, !books_.leases.is_watched());
+    return true;
+  }
+
+ private:
+  // Settles its path and its demand. False if it has been answered.
+  bool prepare(Path& first_path, int priority, const Rejection* no_path) {
     request_.path = &first_path;
     request_.priority = priority;
     request_.demand = demand_of(query_);
@@ -43,9 +66,13 @@ class Arrival {
       request_.path = &second_thoughts(txn_, first_path, query_);
     }
     if (terms_.has_run()) {
-      if (!step_aside()) return refuse(cancellation());
-    } else if (!books_.watch_list.empty() && no_path == nullptr && !query_.bypass) {
-      if (!pass_quarantine()) return;
+      if (!step_aside()) {
+        refuse(cancellation());
+        return false;
+      }
+    } else if (!books_.watch_list.empty() && no_path == nullptr && !query_.bypass &&
+               terms_.forced_at_age <= Duration()) {
+      if (!pass_quarantine()) return false;
     }
     Path& path = *request_.path;
     if (books_.tuner.is_on() && no_path == nullptr) {
@@ -54,25 +81,20 @@ class Arrival {
     if (request_.takes_grant)
       request_.demand.memory = grant_for(txn_, request_, query_.fingerprint);
 
-    const bool is_exempt = query_.bypass || terms_.has_run();
+    const bool is_exempt = query_.bypass || terms_.has_run() || terms_.forced_at_age;
     if (books_.state == State::closed || (books_.state == State::draining && !is_exempt)) {
-      return refuse({Reason::closed, LimitKind::total, ""});
-    }
-    if (query_.bypass) {
+      refuse({Reason::closed, LimitKind::total, ""});
+    } else if (query_.bypass) {
       if (ticket_ == nullptr) ++path.tally.outcomes.bypassed;
-      return admit_past_limits();
+      admit_past_limits();
+    } else if (no_path != nullptr) {
+      refuse(*no_path);
+    } else {
+      return true;
     }
-    if (no_path != nullptr) return refuse(*no_path);
-
-    Queue& queue = txn_.ledger.queue;
-    secure(txn_, request_);
-    if (queue.has_claims()) take_rank();
-    const Obstacle obstacle = queue.obstacle_for(request_, txn_.now, terms_.may_wait());
-    obstacle ? wait_or_refuse(obstacle) : admit();
-    if (!is_queued_) txn_.ledger.note_room(path, obstacle.node, !books_.leases.is_watched());
+    return false;
   }
 
- private:
   // Gives back the room of a query that yields, and returns whether it may go on. It queues in the
   // same transaction, so that no cancel or drain finds it gone.
   [[gnu::noinline]] bool step_aside() {
@@ -185,6 +207,7 @@ class Arrival {
 
   void hand_over() {
     start(txn_, ticket(), request_, {});
+    if (terms_.forced_at_age) ticket().backdate(*terms_.forced_at_age, txn_.now);
     begin_governing(txn_, ticket());
     SlotAccess::admit(answer_, ticket(), request_.priority);
   }
@@ -195,13 +218,12 @@ class Arrival {
       return admit_past_limits();
     }
     SlotAccess::refuse(answer_, with_retry_after(rejection, expected_wait_));
-    note_refusal(txn_, request_, ticket_, query_.id, {}, answer_.rejection());
+    note_refusal(txn_, request_, ticket_, query_, {}, answer_.rejection());
   }
 
   void wait_or_refuse(const Obstacle& obstacle) {
     if (const auto oversize = find_oversize(*request_.path, request_.demand))
       return refuse(*oversize);
-    Ledger::note_shortage(*obstacle.node);
     if (!request_.path->traits.has(Trait::leased)) return queue_or_refuse(obstacle);
 
     LeasedLimits& leases = books_.leases;
@@ -310,7 +332,7 @@ class Arrival {
     waiter.wait = &wait;
     waiter.blocks_thread = sleeper != nullptr;
     if (ticket_ != nullptr || !query_.id.empty() || query_.fingerprint != 0 || forecast_ ||
-        history_) {
+        history_ || txn_.core.is_observed) {
       waiter.ticket = &ticket();
       waiter.ticket->stage = Ticket::Stage::waiting;
       waiter.ticket->wait = &wait;
@@ -332,7 +354,8 @@ class Arrival {
     if (ticket_ != nullptr && ticket_->has_started) return;
     ++request_.path->tally.outcomes.queued;
     if (txn_.core.is_observed) {
-      report(txn_, event_of(Event::Kind::queued, *request_.path, request_.priority, query_.id));
+      report(txn_,
+             event_of(Event::Kind::queued, *request_.path, request_.priority, query_, txn_.now()));
     }
   }
 

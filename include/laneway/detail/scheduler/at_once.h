@@ -61,14 +61,14 @@ inline std::uint64_t seat_terms(const Shard& shard, const Route& route,
 /// Returns whether the limit has posted one. Inline, GCC takes this for rare, and makes it slow.
 [[gnu::noinline]] inline bool refuse_by_notice(const Core& core, ShardLock& lock, Route& route,
                                                const Account& account, const Query& query,
-                                               int priority, Slot& answer) {
+                                               int priority, Now now, Slot& answer) {
   const std::optional<Fullness> full = account.pool.notice();
   if (!full) return false;
   SlotAccess::refuse(answer, route.shard.refusal_by(account.node, *full));
   ++route.refused;
   if (core.is_observed) {
-    tell_observer(*lock.release(), event_of(Event::Kind::refused, route.path, priority, query.id,
-                                            {}, answer.rejection()));
+    tell_observer(*lock.release(), refusal_of({.path = &route.path, .priority = priority}, query,
+                                              now(), {}, answer.rejection()));
   }
   return true;
 }
@@ -105,13 +105,13 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
           draw_credit(route, shard.cost_scale.credit_for(charge_for(demand, route.traits)))) {
     return route.may_use_notices && (!may_wait || account->rejects) &&
            demand.slots <= route.most.slots && demand.memory <= route.most.memory &&
-           refuse_by_notice(core, lock, route, *account, query, priority, answer);
+           refuse_by_notice(core, lock, route, *account, query, priority, now, answer);
   }
 
   const std::uint64_t terms = seat_terms(shard, route, query);
   Ticket* seat = terms != 0 ? shard.spare_seat(priority < 0) : nullptr;
   Ticket& ticket = seat != nullptr ? *seat : shard.tickets.take();
-  ticket.describe(query);
+  ticket.describe(query, core.is_observed);
   note_start(ticket, route.path, route.traits, demand, priority, route.is_timed, now);
   if (route.traits.has(Trait::governed)) {
     Alerts alerts = route.first_alerts;
@@ -130,7 +130,8 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
   }
   SlotAccess::admit(answer, ticket, priority);
   if (core.is_observed) {
-    tell_observer(*lock.release(), event_of(Event::Kind::admitted, route.path, priority, query.id));
+    tell_observer(*lock.release(),
+                  event_of(Event::Kind::admitted, route.path, priority, query, now()));
   }
   return true;
 }
@@ -164,9 +165,9 @@ inline bool release_at_once(Ticket& ticket) noexcept {
   }
   shard.refund(ticket, *route);
   if (core.is_observed) {
-    const Event event = release_of(ticket, now());
+    Tidings tidings(event_of(Event::Kind::released, ticket, now()));
     shard.recycle(ticket);
-    tell_observer(*lock.release(), event);
+    tell_observer(*lock.release(), tidings.event());
   } else {
     shard.recycle(ticket);
   }
@@ -202,7 +203,7 @@ inline Route& route_along(Path& path, Shard& shard, const Core& core) {
                           !path.traits.has(Trait::metered);
   route.traits = path.traits;
   route.granter = path.traits.has(Trait::memory_grant) ? path.granter->spec : nullptr;
-  route.is_timed = times_all(core, plan) || path.traits.has(Trait::governed);
+  route.is_timed = times_all(core, plan.learner != nullptr) || path.traits.has(Trait::governed);
   route.first_alerts = judge(path, {}, {}, {}).alerts;
   route.length = path.length();
   route.may_lend_seats = plan.is_self_contained && plan.selectors.empty() && !route.is_timed &&

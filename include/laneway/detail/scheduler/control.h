@@ -23,7 +23,7 @@ void share_apart(Transaction& txn, std::shared_ptr<const T>& copy,
   if (shared) copy = {std::make_shared<std::shared_ptr<const T>>(shared), shared.get()};
 }
 
-/// Tells the shards what to admit queries by, or that they may not.
+/// Tells the shards what to admit queries by, or that they may not. Borrowers have to ask again.
 inline void brief_shards(Transaction& txn) {
   const Books& books = txn.books;
   const bool may_admit = books.state == State::open && books.reconfigures == 0;
@@ -35,6 +35,7 @@ inline void brief_shards(Transaction& txn) {
     if (may_admit) shard->cost_scale = books.plan->limits->cost_scale;
     ++shard->generation;
   }
+  recall_loans(txn);
 }
 
 /// Brings every path, node and waiter up to date with the limits, a few at a time.
@@ -71,11 +72,7 @@ inline void admit_all_if_shadow(Transaction& txn) {
   if (!admits_all()) return;
   dispatch(txn);
   txn.walk(txn.ledger.queue.waiters(), 2, [&](Queued& waiter) {
-    if (!admits_all()) return;
-    txn.ledger.update(*waiter.path, txn.now);
-    secure(txn, waiter);
-    charge(txn, waiter, waiter.ticket);
-    grant(txn, waiter);
+    if (admits_all()) grant_regardless(txn, waiter);
   });
 }
 

@@ -18,6 +18,7 @@
 #include "laneway/detail/parking/parking.h"
 #include "laneway/detail/rules/patrol.h"
 #include "laneway/detail/shards/id_index.h"
+#include "laneway/detail/shards/loans.h"
 
 namespace laneway::detail {
 
@@ -43,6 +44,7 @@ struct Books {
   LeasedLimits leases{ledger};
   TicketPool tickets;
   IdIndex ids;
+  Loans loans;
   Parking parking;
   Patrol patrol;
   WatchList watch_list;
@@ -68,6 +70,7 @@ struct Core : std::enable_shared_from_this<Core> {
         clock(options.clock),
         records_timings(options.record_timings),
         is_observed(options.observer),
+        host{is_observed, options.measure_cpu_time, options.processors},
         handler_threads(options.handler_threads),
         coordinator(options.coordinator),
         books(*this, options) {}
@@ -83,6 +86,7 @@ struct Core : std::enable_shared_from_this<Core> {
   const std::shared_ptr<Clock> clock;
   const bool records_timings;
   const bool is_observed;
+  const HostSettings host;
   const std::optional<std::int64_t> handler_threads;
   const std::shared_ptr<Coordinator> coordinator;
   /// Each copy of Laneway in a process has its own thread-locals, so all use the creator's.

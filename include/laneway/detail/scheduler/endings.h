@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <new>
-#include <string_view>
 
 #include "laneway/detail/limits/grants.h"
 #include "laneway/detail/scheduler/governing.h"
@@ -21,6 +20,10 @@ inline void dequeue(Transaction& txn, Queued& waiter) {
   txn.ledger.queue.remove(waiter, txn.now);
   Tuner::on_dequeue(waiter);
   txn.books.parking.unpark(*waiter.wait);
+  if (!txn.core.is_observed) return;
+  Ticket& ticket = *waiter.ticket;
+  ticket.waited += txn.now() - waiter.arrived;
+  if (!ticket.has_started) ticket.waited_to_start = ticket.waited;
 }
 
 /// Ends the life of `waiter`, whose memory the result takes over.
@@ -35,7 +38,7 @@ inline Decided& conclude(Transaction& txn, Queued& waiter) {
 
 /// Counts a refusal, unless it only ends a query that has yielded. Frees the ticket, if any.
 [[gnu::noinline]] inline void note_refusal(Transaction& txn, const Request& request, Ticket* ticket,
-                                           std::string_view id, Duration waited,
+                                           const Query& query, Duration waited,
                                            const Rejection& rejection) {
   Path& path = *request.path;
   if (ticket != nullptr && ticket->watch.is_waiting_turn.load(std::memory_order_relaxed) == 1) {
@@ -49,9 +52,7 @@ inline Decided& conclude(Transaction& txn, Queued& waiter) {
     close_record(txn, *ticket, &rejection);
   } else {
     ++path.tally.outcomes.refused[rejection.reason()];
-    if (txn.core.is_observed) {
-      report(txn, event_of(Event::Kind::refused, path, request.priority, id, waited, rejection));
-    }
+    if (txn.core.is_observed) report(txn, refusal_of(request, query, txn.now(), waited, rejection));
     if (ticket != nullptr) recycle(txn, *ticket);
   }
   note_departure(txn, path);
@@ -59,9 +60,11 @@ inline Decided& conclude(Transaction& txn, Queued& waiter) {
 
 inline void leave_queue(Transaction& txn, Queued& waiter, const Rejection& rejection) {
   dequeue(txn, waiter);
-  const std::string_view id = waiter.ticket != nullptr ? waiter.ticket->label.id() : "";
-  const Duration waited = txn.core.is_observed ? txn.now() - waiter.arrived : Duration();
-  note_refusal(txn, waiter, waiter.ticket, id, waited, rejection);
+  static constexpr Query unobserved;
+  Ticket* ticket = waiter.ticket;
+  const bool is_observed = txn.core.is_observed;
+  note_refusal(txn, waiter, ticket, is_observed ? ticket->asked->get() : unobserved,
+               is_observed ? ticket->waited : Duration(), rejection);
 }
 
 [[gnu::noinline]] inline void turn_away(Transaction& txn, Queued& waiter,
@@ -74,10 +77,9 @@ inline void leave_queue(Transaction& txn, Queued& waiter, const Rejection& rejec
 inline void grant(Transaction& txn, Queued& waiter) {
   Books& books = txn.books;
   Ticket& ticket = waiter.ticket != nullptr ? *waiter.ticket : books.tickets.take();
-  if (waiter.ticket == nullptr) ticket.describe({});
+  if (waiter.ticket == nullptr) ticket.describe({}, false);
   dequeue(txn, waiter);
-  const bool counts_wait = txn.core.records_timings || txn.core.is_observed;
-  start(txn, ticket, waiter, counts_wait ? txn.now() - waiter.arrived : Duration());
+  start(txn, ticket, waiter, txn.core.records_timings ? txn.now() - waiter.arrived : Duration());
   begin_governing(txn, ticket);
   if (books.tuner.is_on()) books.tuner.promote_overdue(waiter.path->group, txn.now);
   conclude(txn, waiter).result = &ticket;
@@ -113,6 +115,14 @@ inline bool review_grant(Transaction& txn, Queued& waiter) {
 inline bool secure(Transaction& txn, const Request& request) {
   return txn.ledger.secure(*request.path, charge_for(request.demand, request.path->traits),
                            txn.now);
+}
+
+/// Starts a waiter whether or not there is room.
+inline void grant_regardless(Transaction& txn, Queued& waiter) {
+  txn.ledger.update(*waiter.path, txn.now);
+  secure(txn, waiter);
+  charge(txn, waiter, waiter.ticket);
+  grant(txn, waiter);
 }
 
 }  // namespace laneway::detail

@@ -18,12 +18,13 @@ inline int lowered(int priority, std::int64_t adjustment) noexcept {
       std::max<std::int64_t>(priority - adjustment, std::numeric_limits<int>::min()));
 }
 
-/// Call after the watch list has changed. A seat would let a suspect past it.
+/// Call after the watch list has changed. A seat or a loan would let a suspect past it.
 [[gnu::noinline]] inline void post_suspects(Transaction& txn) {
   const Suspects suspects = txn.books.watch_list.suspects();
   HeldShards held(txn.core.shards);
   for (Shard* shard : held) shard->suspects = suspects;
   held.recall_seats([&](const Ticket& /*seat*/) { return suspects.any(); });
+  if (suspects.any()) recall_loans(txn);
 }
 
 /// The watch list as it stands now.
@@ -35,8 +36,7 @@ inline const WatchList& watch_list(Transaction& txn) {
 inline void fire(Transaction& txn, Ticket& ticket, const Rule& rule, const Node& limit) {
   ++ticket.path->tally.outcomes.rules_fired;
   if (txn.core.is_observed) {
-    Event event = event_of(Event::Kind::rule_fired, *ticket.path, ticket.priority,
-                           ticket.label.id(), ticket.run_time(txn.now()));
+    Event event = event_of(Event::Kind::rule_fired, ticket, txn.now());
     event.rule = ShortName(rule.name);
     event.action = rule.action;
     report(txn, event);

@@ -31,7 +31,7 @@ inline absl::Status reconfigure(Core& core, const Config& config,
     is_closed = txn.books.state == State::closed;
     learned = txn.books.plan->learner;
   }
-  const auto plan = std::make_shared<Plan>(config, learned);
+  const auto plan = std::make_shared<Plan>(config, core.host, learned);
   const std::shared_ptr<const DeclaredLimits> shared = declared_limits(*plan->limits);
   if (!shared->empty() && !core.coordinator) {
     return absl::FailedPreconditionError(

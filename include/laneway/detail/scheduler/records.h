@@ -8,6 +8,15 @@
 // What is asked of a query and noted about it, whichever way it comes in.
 namespace laneway::detail {
 
+/// The name of a field that is out of range, if any.
+inline std::string_view invalid_field(const Query& query) noexcept {
+  return query.slots < 1                   ? "slots"
+         : !(query.cost >= 0)              ? "cost"
+         : query.memory < Bytes()          ? "memory"
+         : query.id.size() > max_name_size ? "id"
+                                           : "";
+}
+
 /// Its memory is still to be set if it takes a grant.
 inline Demand demand_of(const Query& query) noexcept {
   // The cap keeps sums finite.
@@ -21,8 +30,8 @@ inline Demand charge_for(Demand demand, Flags<Trait> traits) noexcept {
 }
 
 /// Whether every query reads the clock, and not only those with an id.
-inline bool times_all(const Core& core, const Plan& plan) noexcept {
-  return core.records_timings || core.is_observed || plan.learner;
+inline bool times_all(const Core& core, bool learns) noexcept {
+  return core.records_timings || core.is_observed || learns;
 }
 
 /// Its first admission, or its next after a yield.
@@ -44,24 +53,38 @@ inline bool teaches(const Ticket& ticket) noexcept {
 }
 
 [[gnu::noinline]] inline Event event_of(Event::Kind kind, const Path& path, int priority,
-                                        std::string_view id, Duration elapsed = {},
-                                        const Rejection& rejection = {}) noexcept {
+                                        const Query& query, TimePoint now) noexcept {
   return {.kind = kind,
-          .id = ShortName(id),
+          .id = ShortName(query.id),
           .lane = path.lane != nullptr ? path.lane->short_name : ShortName(),
           .group = path.group.short_name,
           .priority = priority,
-          .elapsed = elapsed,
-          .rejection = rejection};
+          .query = &query,
+          .arrived = now,
+          .time = now};
 }
 
-/// For a ticket that is timed.
-[[gnu::noinline]] inline Event release_of(const Ticket& ticket, TimePoint now,
-                                          const Rejection* rejection = nullptr) {
-  Event event = event_of(Event::Kind::released, *ticket.path, ticket.priority, ticket.label.id(),
-                         std::max(now - ticket.started, Duration()),
-                         rejection != nullptr ? *rejection : Rejection());
+[[gnu::noinline]] inline Event refusal_of(const Request& request, const Query& query, TimePoint now,
+                                          Duration waited, const Rejection& rejection) noexcept {
+  Event event = event_of(Event::Kind::refused, *request.path, request.priority, query, now);
+  event.elapsed = event.waited = waited;
+  event.arrived -= waited;
+  event.rejection = rejection;
+  return event;
+}
+
+/// For a query that has started.
+[[gnu::noinline]] inline Event event_of(Event::Kind kind, const Ticket& ticket, TimePoint now) {
+  Event event = event_of(kind, *ticket.path, ticket.priority, ticket.asked->get(), now);
+  // A yield may have named it since it arrived.
+  event.id = ShortName(ticket.label.id());
+  event.elapsed = kind == Event::Kind::admitted   ? ticket.waited
+                  : kind == Event::Kind::released ? std::max(now - ticket.started, Duration())
+                                                  : ticket.run_time(now);
   event.failed = ticket.has_failed.load(std::memory_order_relaxed);
+  event.arrived = ticket.started - ticket.waited_to_start;
+  event.waited = ticket.waited;
+  event.usage = ticket.watch.most_used();
   return event;
 }
 

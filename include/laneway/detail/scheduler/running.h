@@ -18,12 +18,12 @@ namespace laneway::detail {
   if (!txn.books.observer) return;
   Outbox::Errands& errands = txn.outbox.errands();
   if (!errands.observer) errands.observer = txn.books.observer;
-  errands.events.push_back(event);
+  errands.events.emplace_back(event);
 }
 
 inline Ticket& ticket_for(Transaction& txn, const Query& query) {
   Ticket& ticket = txn.books.tickets.take();
-  ticket.describe(query);
+  ticket.describe(query, txn.core.is_observed);
   if (!query.id.empty()) txn.books.ids.add(ticket);
   return ticket;
 }
@@ -43,31 +43,32 @@ inline void start(Transaction& txn, Ticket& ticket, const Request& request, Dura
   Path& path = *request.path;
   const bool is_first = !ticket.has_started;
   note_start(ticket, path, path.traits, request.demand, request.priority,
-             times_all(txn.core, *txn.books.plan), txn.now);
+             times_all(txn.core, txn.books.tuner.is_on()), txn.now);
   ticket.takes_grant = request.takes_grant;
   if (!is_first) return;
   if (!ticket.bypasses) {
     ++path.tally.outcomes.admitted;
     if (txn.core.records_timings) path.tally.timings.wait.record(waited);
   }
-  if (txn.core.is_observed) {
-    report(txn, event_of(Event::Kind::admitted, path, request.priority, ticket.label.id(), waited));
-  }
+  if (txn.core.is_observed) report(txn, event_of(Event::Kind::admitted, ticket, txn.now()));
 }
 
-/// Charges a request that has been secured. Only shadow mode charges one that does not fit.
+/// Charges a request that has been secured. Only force and shadow mode charge one that does not
+/// fit.
 inline void charge(Transaction& txn, Request& request, const Ticket* ticket) {
   Path& path = *request.path;
   const bool is_first = ticket == nullptr || !ticket->has_started;
-  if (txn.books.shadow) {
+  const bool may_overfill = txn.books.shadow || request.is_forced;
+  if (request.is_forced) ++path.tally.outcomes.forced;
+  if (may_overfill) {
     request.demand.memory =
         std::min(request.demand.memory, no_bound - txn.ledger.total().used.memory);
   }
-  assert((txn.books.shadow || std::none_of(path.nodes.begin(), path.nodes.end(),
-                                           [&](const Node* node) {
-                                             return node->gates.any() ||
-                                                    shortage_at(*node, path, request.demand).any();
-                                           })) &&
+  assert((may_overfill || std::none_of(path.nodes.begin(), path.nodes.end(),
+                                       [&](const Node* node) {
+                                         return node->gates.any() ||
+                                                shortage_at(*node, path, request.demand).any();
+                                       })) &&
          "promise 1: never over");
   txn.ledger.queue.note_start(request);
   txn.ledger.spend_start(path, is_first, txn.now);
@@ -98,7 +99,11 @@ inline void close_record(Transaction& txn, Ticket& ticket, const Rejection* cut_
   if (txn.core.records_timings && !ticket.bypasses) {
     ticket.path->tally.timings.run.record(ticket.run_time(txn.now()));
   }
-  if (txn.core.is_observed) report(txn, release_of(ticket, txn.now(), cut_short));
+  if (txn.core.is_observed) {
+    Event event = event_of(Event::Kind::released, ticket, txn.now());
+    if (cut_short != nullptr) event.rejection = *cut_short;
+    report(txn, event);
+  }
   if (ticket.is_governed()) {
     for (Path* left : ticket.watch.left) {
       --left->pins;
@@ -115,6 +120,38 @@ inline bool signal(Transaction& txn, Ticket& ticket, const Rejection& reason) {
   ticket.stop_reason = reason;
   if (ticket.stop) txn.outbox.errands().stops.push_back(*ticket.stop);
   return true;
+}
+
+inline void recall(Transaction& txn, Ticket& room) {
+  txn.books.loans.remove(room);
+  signal(txn, room, {});
+}
+
+/// Recalls the loans at the limits that `is_meant`. Returns whether there were any.
+template <class IsMeant>
+[[gnu::noinline]] bool recall_loans(Transaction& txn, IsMeant is_meant) {
+  if (!txn.books.loans.any_limit(is_meant)) return false;
+  for (Ticket& room : txn.books.loans.tickets()) {
+    const auto& nodes = room.path->nodes;
+    if (std::any_of(nodes.begin(), nodes.end(), [&](Node* node) { return is_meant(*node); })) {
+      recall(txn, room);
+    }
+  }
+  return true;
+}
+
+inline void recall_loans(Transaction& txn) {
+  recall_loans(txn, [](const Node& /*limit*/) { return true; });
+}
+
+/// Whether a query on a loan would take a limit past its value, or could overtake a waiter there.
+inline bool is_contested(const Transaction& txn, const Node& node) noexcept {
+  const bool is_over = node.used.slots + node.withheld > node.capacity.slots ||
+                       node.used.memory > node.capacity.memory ||
+                       node.used.cost() > node.capacity.cost;
+  return node.gates.any() || is_over ||
+         (node.waiting > 0 && node.spec->has_bounds &&
+          (is_saturated(node) || txn.ledger.queue.has_claims()));
 }
 
 /// Which tickets `for_each_ticket` visits.

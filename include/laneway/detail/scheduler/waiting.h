@@ -34,11 +34,9 @@ namespace laneway::detail {
   }
 }
 
-/// Ends a query that runs. Its room goes straight to the next waiter if that asks for the same, in
-/// which case no count changes.
-inline void finish(Transaction& txn, Ticket& ticket) {
+/// Call when an adopted query has ended, while its room is still charged.
+inline void learn_from(Transaction& txn, Ticket& ticket) {
   Tuner& tuner = txn.books.tuner;
-  txn.ledger.adopt_own(ticket, txn.now);
   if (tuner.is_on() && teaches(ticket)) {
     if (ticket.home != nullptr) {
       const ShardLock shard(*ticket.home);
@@ -47,6 +45,13 @@ inline void finish(Transaction& txn, Ticket& ticket) {
     tuner.on_finish(ticket, txn.now);
   }
   if (ticket.is_governed()) end_governing(txn, ticket);
+}
+
+/// Ends a query that runs. Its room goes straight to the next waiter if that asks for the same, in
+/// which case no count changes.
+inline void finish(Transaction& txn, Ticket& ticket) {
+  txn.ledger.adopt_own(ticket, txn.now);
+  learn_from(txn, ticket);
   Path& path = *ticket.path;
   Queued* heir = ticket.bypasses ? nullptr : txn.ledger.heir_to(path, ticket.demand);
   if (heir == nullptr) give_back(txn, ticket);
@@ -83,6 +88,9 @@ inline void dispatch(Transaction& txn) {
   if (!txn.ledger.queue.empty() &&
       (!is_saturated(txn.ledger.total()) || txn.ledger.tree.metering().has_reviews())) {
     start_waiters(txn);
+  }
+  if (!txn.books.loans.empty()) {
+    recall_loans(txn, [&txn](const Node& limit) { return is_contested(txn, limit); });
   }
   Atomic<bool>& has_waiters = txn.core.has_waiters;
   if (has_waiters.load(std::memory_order_relaxed) == txn.ledger.queue.empty()) {
@@ -132,7 +140,16 @@ inline bool cancel_wait(Core& core, Wait& wait) noexcept {
   return waiter != nullptr;
 }
 
-/// The same, with no callback.
+inline bool force_wait(Core& core, Wait& wait) noexcept {
+  Transaction txn(core);
+  Queued* waiter = queued_stage_of(wait);
+  if (waiter == nullptr) return false;
+  waiter->is_forced = true;
+  grant_regardless(txn, *waiter);
+  return true;
+}
+
+/// Cancels a wait, with no callback.
 inline void withdraw_wait(Core& core, Wait& wait) noexcept {
   Transaction txn(core);
   Queued* waiter = queued_stage_of(wait);

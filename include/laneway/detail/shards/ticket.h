@@ -15,11 +15,13 @@
 #include "laneway/detail/learning/backlog.h"
 #include "laneway/detail/limits/credit.h"
 #include "laneway/detail/rules/watch.h"
+#include "laneway/detail/shards/query_copy.h"
 #include "laneway/detail/shards/seat.h"
 #include "laneway/query.h"
 
 namespace laneway::detail {
 
+class Loans;
 class Patrol;
 struct ById;
 struct Core;
@@ -56,16 +58,27 @@ class Label {
 /// The one record of a query, from its first admission to its last release. It is guarded by its
 /// home shard while it has a `route`, and otherwise by the scheduler's lock; a shard's ticket
 /// becomes and stops being spare under that shard.
-struct alignas(64) Ticket : Seat, Hook<OnRoute>, Hook<ById>, Hook<Backlog>, Hook<Patrol> {
-  enum class Stage : std::uint8_t { spare, waiting, running };
+struct alignas(64) Ticket : Seat,
+                            Hook<OnRoute>,
+                            Hook<ById>,
+                            Hook<Backlog>,
+                            Hook<Patrol>,
+                            Hook<Loans> {
+  enum class Stage : std::uint8_t { spare, waiting, running, on_loan };
 
   Ticket(Core& owner, Shard* shard) noexcept : core(owner), home(shard) {}
 
-  void describe(const Query& query) {
+  void describe(const Query& query, bool is_observed) {
     if (!query.id.empty()) label.set(query.id, query.user);
     fingerprint = query.fingerprint;
     takes_grant = query.memory == Bytes();
     names_lane = !query.lane.empty();
+    if (is_observed) keep_for_observer(query);
+  }
+
+  [[gnu::noinline]] void keep_for_observer(const Query& query) {
+    asked ? asked->assign(query) : void(asked = std::make_unique<QueryCopy>(query));
+    waited = waited_to_start = {};
   }
 
   /// Returns whether the caller's was the last slot to share it.
@@ -87,6 +100,15 @@ struct alignas(64) Ticket : Seat, Hook<OnRoute>, Hook<ById>, Hook<Backlog>, Hook
     if (!std::exchange(is_timed, true)) started = resumed = now();
     has_extras = true;
     has_watch.store(true, std::memory_order_release);
+  }
+
+  /// For one that had been running for `age` when it started here.
+  void backdate(Duration age, Now& now) noexcept {
+    constexpr Duration century = std::chrono::hours(24 * 36'525);
+    is_timed = has_extras = true;
+    ran_before = std::clamp(age, Duration(), century);
+    resumed = now();
+    started = resumed - ran_before;
   }
 
   // A rule can move a query while its holder looks at its path.
@@ -157,6 +179,11 @@ struct alignas(64) Ticket : Seat, Hook<OnRoute>, Hook<ById>, Hook<Backlog>, Hook
   /// Set once it `is_cancelled`.
   Rejection stop_reason;
   Watch watch;
+
+  /// These three are kept only for an observer.
+  std::unique_ptr<QueryCopy> asked;
+  Duration waited{};
+  Duration waited_to_start{};
 };
 
 /// Keeps released tickets for the next queries, so that a warm scheduler allocates nothing.

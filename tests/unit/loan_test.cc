@@ -1,0 +1,209 @@
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <random>
+#include <string>
+#include <utility>
+
+#include "support/catch.h"
+#include "support/rig.h"
+
+namespace laneway::test {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace laneway::literals;
+
+struct Borrower {
+  bool borrow(QueryScheduler& scheduler, const Query& first = {}) {
+    query = first;
+    return scheduler.lend(scheduler.try_acquire(query), loan);
+  }
+
+  Query query;
+  bool is_busy = false;
+  int recalls = 0;
+  Slot slot;
+  Loan loan{[this] {
+    ++recalls;
+    if (std::exchange(is_busy, false)) slot = loan.claim(query, 1s);
+    loan.give_back();
+  }};
+};
+
+Config two_lanes() {
+  return {.total = {.max_concurrency = 4, .max_memory = 4_MiB},
+          .lanes = {{"a", {.max_concurrency = 1}}, {"b", {.max_concurrency = 3}}}};
+}
+
+TEST_CASE("An idle loan never makes a query wait or be refused") {
+  const Rig rig(total_of(1));
+  Borrower borrower;
+  REQUIRE(borrower.borrow(*rig));
+  CHECK(rig->snapshot().total.slots_in_use == 1);
+  CHECK(rig->try_acquire());
+  REQUIRE(borrower.borrow(*rig));
+  CHECK(rig->acquire());
+  CHECK(borrower.recalls == 2);
+  const Outcomes outcomes = rig->snapshot().total.outcomes;
+  CHECK(outcomes.admitted == 4);
+  CHECK(outcomes.queued + outcomes.refused.total() == 0);
+  check_at_rest(*rig);
+}
+
+TEST_CASE("A loan in use becomes a running query") {
+  const Rig rig(total_of(1));
+  Borrower borrower;
+  REQUIRE(borrower.borrow(*rig, {.id = "busy"}));
+  CHECK(rig->running().empty());
+  borrower.is_busy = true;
+  Client next;
+  next.submit(*rig);
+  CHECK(next.waiter.is_waiting());
+  CHECK(rig->running().at(0).age == 1s);
+  CHECK_FALSE(rig->lend(std::move(borrower.slot), borrower.loan));
+  CHECK(next.slot);
+  next.slot.release();
+  check_at_rest(*rig);
+}
+
+TEST_CASE("A full lane recalls no loan of another, until its waiter needs the total") {
+  const Rig rig(two_lanes());
+  std::array<Borrower, 3> borrowers;
+  Slot holder = rig->acquire({.lane = "a"});
+  Client waiter;
+  waiter.submit(*rig, {.lane = "a", .memory = 4_MiB});
+  REQUIRE(borrowers[0].borrow(*rig, {.lane = "b", .memory = 1_MiB}));
+  CHECK_FALSE(rig->try_acquire({.lane = "a"}));
+  CHECK(borrowers[0].recalls == 0);
+  holder.release();
+  CHECK(borrowers[0].recalls == 1);
+  CHECK(waiter.slot);
+}
+
+TEST_CASE("A loan is recalled when its terms change") {
+  const Rig rig(total_of(2));
+  Slot forced;
+  const std::array<std::function<void()>, 7> changes{
+      [&] { CHECK(rig->reconfigure(total_of(2)).ok()); },
+      [&] { rig->pause(); },
+      [&] { CHECK(rig->drain(0s)); },
+      [&] { rig->close(); },
+      [&] { rig->set_memory_pressure(MemoryPressure::critical); },
+      [&] { CHECK(rig->quarantine({.fingerprint = 1}).ok()); },
+      [&] { forced = rig->force({.slots = 2}); }};
+  Borrower borrower;
+  REQUIRE(borrower.borrow(*rig));
+  changes.at(GENERATE(range<std::size_t>(0, 7)))();
+  CHECK(borrower.recalls == 1);
+  CHECK_FALSE(borrower.loan);
+}
+
+TEST_CASE("A loan covers the queries of its path and size") {
+  const Rig rig(two_lanes());
+  Borrower borrower;
+  REQUIRE(rig->quarantine({.fingerprint = 13}).ok());
+  REQUIRE(borrower.borrow(*rig, {.lane = "b"}));
+  const Loan& loan = borrower.loan;
+  CHECK(loan.covers({.priority = 5, .lane = "b", .cost = 100, .fingerprint = 12}));
+  CHECK_FALSE(loan.covers({.lane = "b", .fingerprint = 13}));
+  CHECK_FALSE(loan.covers({.lane = "a"}));
+  CHECK_FALSE(loan.covers({.lane = "b", .slots = 2}));
+  CHECK_FALSE(loan.covers({.lane = "b", .memory = 1_MiB}));
+  CHECK_FALSE(loan.covers({.lane = "b", .group = "nowhere"}));
+}
+
+TEST_CASE("Nothing is lent under a rate, or while subqueries share the slot") {
+  Borrower borrower;
+  const Rig metered({.total = {.rate = Rate{.per_second = 10, .burst = 10}}});
+  CHECK_FALSE(borrower.borrow(*metered));
+  const Rig rig(total_of(1));
+  Slot parent = rig->acquire();
+  Slot child = rig->acquire({.parent = &parent});
+  CHECK_FALSE(rig->lend(std::move(parent), borrower.loan));
+  CHECK(rig->snapshot().total.running == 1);
+  child.release();
+  check_at_rest(*rig);
+}
+
+TEST_CASE("Runs on a loan are counted, observed and learned from") {
+  std::int64_t rows = 0;
+  const Rig rig(self_tuning_config(),
+                {.observer = [&rows](const Event& event) { rows += event.usage.rows; },
+                 .record_timings = true});
+  const Query query{.fingerprint = 5};
+  for (int run = 0; run < 200; ++run) {
+    const Slot slot = rig->acquire(query);
+    rig.clock->advance(100us);
+  }
+  Borrower borrower;
+  REQUIRE(borrower.borrow(*rig, query));
+  REQUIRE(borrower.loan.covers(query));
+  for (int run = 0; run < 50; ++run) borrower.loan.report(query, 100us, {.rows = 2});
+  CHECK(rows == 100);
+  CHECK(rig->snapshot().total.outcomes.admitted == 251);
+  CHECK(borrower.loan);
+
+  const std::string quick_lane = rig->classify(query)->lane;
+  for (int run = 0; run < 50; ++run) {
+    rig.clock->advance(5s);
+    borrower.loan.report(query, 5s);
+  }
+  CHECK(borrower.recalls == 1);
+  CHECK(rig->classify(query)->lane != quick_lane);
+}
+
+TEST_CASE("A loan may outlive its scheduler") {
+  Loan loan([] {});
+  {
+    const Rig rig(total_of(1));
+    REQUIRE(rig->lend(rig->acquire(), loan));
+  }
+  CHECK_FALSE(loan.covers({}));
+  loan.report({}, 1ms);
+  CHECK(loan.claim({}, 1ms).group() == "default");
+}
+
+// An idle loan has to be as good as no slot at all, and one in use as good as a slot.
+TEST_CASE("Lending changes no decision") {
+  std::mt19937 random(GENERATE(range(1U, 21U)));
+  const auto below = [&random](unsigned bound) { return static_cast<int>(random() % bound); };
+  const Rig lending(two_lanes());
+  const Rig plain(two_lanes());
+  struct Connection {
+    Borrower borrower;
+    Waiter waiter{[this](Slot slot) { borrower.slot = std::move(slot); }};
+    Client twin;
+  };
+  std::array<Connection, 7> connections;
+  int reuses = 0;
+  for (int step = 0; step < 400; ++step) {
+    auto& [borrower, waiter, twin] = connections.at(below(connections.size()));
+    if (std::exchange(borrower.is_busy, false)) {
+      borrower.loan.report(borrower.query, 1ms);
+      twin.slot.release();
+    } else if (borrower.slot) {
+      lending->lend(std::move(borrower.slot), borrower.loan);
+      twin.slot.release();
+    } else if (!waiter.is_waiting()) {
+      const Query query{.lane = below(6) == 0 ? "a" : "b",
+                        .memory = Bytes(below(5) == 0 ? 3 << 20 : 0)};
+      borrower.is_busy = borrower.loan.covers(query);
+      reuses += borrower.is_busy ? 1 : 0;
+      if (!borrower.is_busy) borrower.loan.give_back();
+      borrower.query = query;
+      if (!borrower.is_busy) {
+        if (auto answer = lending->submit(query, waiter)) borrower.slot = std::move(*answer);
+      }
+      twin.submit(*plain, query);
+    }
+    for (const Connection& each : connections) {
+      REQUIRE((each.borrower.is_busy || each.borrower.slot) == static_cast<bool>(each.twin.slot));
+    }
+  }
+  CHECK(reuses > 0);
+}
+
+}  // namespace
+}  // namespace laneway::test
