@@ -15,7 +15,8 @@ add_library(laneway_cli STATIC
   replay/replay.cc
   replay/tables.cc
   replay/text.cc
-  report.cc)
+  report.cc
+  trace_arguments.cc)
 laneway_compile_options(laneway_cli)
 target_compile_definitions(laneway_cli PRIVATE LANEWAY_VERSION="${PROJECT_VERSION}")
 target_include_directories(laneway_cli PUBLIC ${PROJECT_SOURCE_DIR}/src)

@@ -13,10 +13,13 @@ add_library(laneway_replay STATIC
   log/glob.cc
   log/header.cc
   log/layout.cc
+  log/logged_load.cc
   log/remarks.cc
   log/row_filter.cc
   log/row_reader.cc
   log/timestamps.cc
+  processors.cc
+  quarters.cc
   queries.cc
   simulation.cc
   sweep.cc

@@ -76,13 +76,6 @@ Needs needs_of(Config config, const Trace& trace, bool tries_selectors) {
   return needs;
 }
 
-bool shares_processors(Config config) {
-  bool found = false;
-  detail::for_each_limit(
-      config, [&](const Limit& limit) { found = found || limit.max_cpu || limit.gives_way; });
-  return found;
-}
-
 void add_lacked(const Trace& trace, std::string_view kind, TextId Row::*member,
                 const absl::flat_hash_set<TextId>& lacked, std::vector<std::string>& caveats) {
   if (lacked.empty()) return;
@@ -115,7 +108,7 @@ std::vector<std::string> caveats_of(const Trace& trace, const Config& config) {
 
   for (const auto& [field, use] :
        needs_of(config, trace, !std::ranges::all_of(trace.rows, names_group))) {
-    if (trace.has(field)) continue;
+    if (trace.has(field) || (field == Field::cpu_time && trace.machine)) continue;
     caveats.push_back(fmt::format("it {0} {1}, which the log lacks. --{1} names a column for it.",
                                   use, facts_of(field).name));
   }
@@ -131,8 +124,8 @@ std::vector<std::string> caveats_of(const Trace& trace, const Config& config) {
     caveats.emplace_back(
         "it has selectors on estimated times, which replay lacks, so none matches.");
   }
-  if (shares_processors(config)) {
-    caveats.emplace_back("replay has no processors, so max_cpu and gives_way slow no query.");
+  if (!trace.machine && shares_processors(config)) {
+    caveats.emplace_back("without --processors, max_cpu and gives_way slow no query.");
   }
   return caveats;
 }

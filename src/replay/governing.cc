@@ -1,6 +1,9 @@
 #include "replay/governing.h"
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
+#include <variant>
 
 #include "config/config_parts.h"
 
@@ -20,6 +23,39 @@ std::set<Field> governed_fields(Config config) {
     if ((limit.quota && limit.quota->bytes) || limit.max_read_rate) needed.insert(Field::bytes);
   });
   return needed;
+}
+
+bool shares_processors(Config config) {
+  bool found = false;
+  detail::for_each_limit(
+      config, [&](const Limit& limit) { found = found || limit.max_cpu || limit.gives_way; });
+  return found;
+}
+
+Checkpoints checkpoints_for(const Trace& trace, const Config& config) {
+  const std::set<Field> needed = governed_fields(config);
+  const auto is_logged = [&](Field field) { return field != Field::duration && trace.has(field); };
+  if (!trace.machine) {
+    if (needed.empty()) return Checkpoints::none;
+    return std::ranges::any_of(needed, is_logged) ? Checkpoints::evenly : Checkpoints::at_ends;
+  }
+  if (std::holds_alternative<LearnedLaning>(config.laning)) return Checkpoints::early;
+  bool has_cap = false;
+  Config copy = config;
+  detail::for_each_limit(copy, [&](const Limit& limit) { has_cap = has_cap || limit.max_cpu; });
+  const bool is_metered =
+      has_cap || needed.contains(Field::cpu_time) || std::ranges::any_of(needed, is_logged);
+  return is_metered ? Checkpoints::evenly : Checkpoints::at_ends;
+}
+
+Duration stride_after(const Row& row, Duration done, Checkpoints checkpoints) {
+  constexpr int steps = 32;
+  constexpr Duration closest_early = std::chrono::microseconds(250);
+  const Duration left = row.duration - done;
+  if (checkpoints < Checkpoints::evenly) return left;
+  const Duration even = (row.duration + Duration(steps - 1)) / steps;
+  if (checkpoints == Checkpoints::evenly) return std::min(even, left);
+  return std::min(std::max(std::min(even, done / 2), closest_early), left);
 }
 
 Usage usage_after(const Row& row, Duration done) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <cstddef>
@@ -28,7 +29,7 @@ struct LimitName {
   friend bool operator==(const LimitName&, const LimitName&) = default;
 };
 
-/// Over admitted queries. Each percentile is a wait that happened, by nearest rank.
+/// Of waits or latencies. Each percentile is one that happened, by nearest rank.
 struct WaitSummary {
   Seconds mean{};
   Duration p50{};
@@ -55,7 +56,20 @@ struct LimitFigures {
   /// How many of the admitted were stopped before their end.
   std::int64_t stopped = 0;
   std::int64_t peak_running = 0;
+  /// Of the admitted.
   WaitSummary wait{};
+  /// From arrival to end, of the admitted that were not stopped.
+  WaitSummary latency{};
+};
+
+inline constexpr std::size_t quarter_count = 4;
+
+/// A quarter of the trace's queries, by duration. It has the same ones under every config.
+struct Quarter {
+  Duration shortest{};
+  Duration longest{};
+  /// Its `limit` and `slots` are not set.
+  LimitFigures figures{};
 };
 
 struct Refusals {
@@ -73,10 +87,12 @@ struct Firings {
   friend bool operator==(const Firings&, const Firings&) = default;
 };
 
-/// The mean number of queries over one step of time.
+/// The number of queries over one step of time: its mean, and its most at any instant.
 struct Load {
   double running = 0;
   double waiting = 0;
+  std::int64_t peak_running = 0;
+  std::int64_t peak_waiting = 0;
 };
 
 /// The distribution of waits, on a logarithmic scale.
@@ -96,6 +112,8 @@ struct Outcome {
 
   /// The total, the lanes, then the groups with each parent before its subgroups.
   std::vector<LimitFigures> limits{};
+  /// The quickest first. With under four queries, some are empty.
+  std::array<Quarter, quarter_count> quarters{};
   /// By the limit that refused, most first.
   std::vector<Refusals> refusals{};
   /// By the rule's name.

@@ -16,6 +16,7 @@
 #include "laneway/manual_clock.h"
 #include "laneway/query_scheduler.h"
 #include "replay/governing.h"
+#include "replay/processors.h"
 #include "replay/queries.h"
 #include "replay/tally.h"
 #include "replay/timeline.h"
@@ -33,19 +34,11 @@ struct Alarms final : Timer {
   std::multimap<TimePoint, Alarm> pending;
 };
 
-// How many checkpoints a query has, at even steps of its duration.
-int checkpoints_for(const Trace& trace, const Config& config) {
-  constexpr int with_usage = 32;
-  const std::set<Field> needed = governed_fields(config);
-  if (needed.empty()) return 0;
-  const auto is_logged = [&](Field field) { return field != Field::duration && trace.has(field); };
-  return std::ranges::any_of(needed, is_logged) ? with_usage : 1;
-}
-
 class Simulation {
  public:
   Simulation(const Trace& trace, Queries& queries, QueryScheduler& scheduler, ManualClock& clock,
-             Alarms& alarms, int checkpoints, const Progress& progress)
+             Alarms& alarms, Checkpoints checkpoints, const Progress& progress,
+             const FateObserver& on_fate)
       : trace_(trace),
         queries_(queries),
         scheduler_(scheduler),
@@ -53,8 +46,11 @@ class Simulation {
         alarms_(alarms.pending),
         checkpoints_(checkpoints),
         progress_(progress),
-        tally_(scheduler),
-        timeline_(trace.rows.back().arrival) {}
+        on_fate_(on_fate),
+        tally_(scheduler, trace),
+        timeline_(trace.rows.back().arrival) {
+    if (trace.machine) processors_.emplace(trace.machine->capacity);
+  }
 
   Outcome run() {
     for (const Row& row : trace_.rows) {
@@ -67,7 +63,7 @@ class Simulation {
     scheduler_.close();
     tally_.sum_up(outcome_);
     outcome_.load_step = timeline_.step();
-    outcome_.load = timeline_.means();
+    outcome_.load = timeline_.steps();
     return std::move(outcome_);
   }
 
@@ -82,20 +78,26 @@ class Simulation {
  private:
   // What a query needs from its arrival to its end. Seats are used again.
   struct Seat {
-    Seat(Simulation& simulation, std::size_t index)
-        : id(std::to_string(index)), waiter([this, &simulation](Slot result) {
+    Seat(Simulation& simulation, std::size_t place)
+        : index(place), id(std::to_string(place)), waiter([this, &simulation](Slot result) {
             simulation.end_wait(*this, std::move(result));
           }) {}
 
+    std::size_t index;
     /// Its index, by which an event names it.
     std::string id;
     const Row* row = nullptr;
     /// Where it started, and where it runs now.
     std::optional<Tally::Path> first_path;
     Tally::Path path;
-    /// How much of its duration is behind it, as of `working_since`, which a pause sets to `never`.
+    Duration wait{};
+    /// How much of its duration is behind it, but for the burst or the time since `working_since`.
     Duration done{};
     TimePoint working_since = never;
+    std::optional<Processors::Burst> burst;
+    /// The two parts of its present stride.
+    Duration computing{};
+    Duration idling{};
     /// Only its latest waking counts.
     std::uint64_t wakings = 0;
     Slot slot;
@@ -116,17 +118,23 @@ class Simulation {
 
   void run_until(TimePoint time) {
     for (;;) {
-      const TimePoint due = wakings_.empty() ? time : std::min(time, wakings_.top().time);
+      const std::optional<Processors::Ending> burst =
+          processors_ ? processors_->next_ending() : std::nullopt;
+      TimePoint due = wakings_.empty() ? time : std::min(time, wakings_.top().time);
+      if (burst) due = std::min(due, burst->time);
       if (!alarms_.empty() && alarms_.begin()->first <= due) {
         const Alarm alarm = std::move(alarms_.extract(alarms_.begin()).mapped());
         clock_.advance_to(alarm.due());
         alarm();
+      } else if (burst && burst->time == due) {
+        clock_.advance_to(due);
+        end_burst(seats_[burst->owner]);
       } else if (!wakings_.empty() && wakings_.top().time == due) {
         const Waking waking = wakings_.top();
         wakings_.pop();
         if (waking.number != waking.seat->wakings) continue;
         clock_.advance_to(due);
-        checkpoints_ > 0 ? reach_checkpoint(*waking.seat) : release(*waking.seat);
+        wake(*waking.seat);
       } else {
         return;
       }
@@ -135,8 +143,12 @@ class Simulation {
 
   [[nodiscard]] Query query_of(const Seat& seat) {
     Query query = queries_.of(*seat.row);
-    if (checkpoints_ > 0) query.id = seat.id;
+    if (checkpoints_ != Checkpoints::none) query.id = seat.id;
     return query;
+  }
+
+  [[nodiscard]] Duration age_of(const Seat& seat) const {
+    return clock_.now() - TimePoint(seat.row->arrival);
   }
 
   void arrive(const Row& row) {
@@ -152,25 +164,25 @@ class Simulation {
     if (std::optional<Slot> slot = scheduler_.submit(query_of(seat), seat.waiter)) {
       end_wait(seat, *std::move(slot));
     }
-    outcome_.peak_waiting = std::max(outcome_.peak_waiting, waiting_);
+    note_waiting();
   }
 
   void end_wait(Seat& seat, Slot slot) {
     if (seat.first_path) return end_yield(seat, std::move(slot));
     const Query query = query_of(seat);
-    if (slot.rejection().reason() == Reason::closed) return tally_.strand(query);
+    if (slot.rejection().reason() == Reason::closed) return tally_.strand(*seat.row, query);
 
     record_load();
     --waiting_;
+    seat.wait = age_of(seat);
     if (slot) {
-      seat.first_path = seat.path =
-          tally_.start(query, slot, clock_.now() - TimePoint(seat.row->arrival));
-      seat.slot = std::move(slot);
-      ++running_;
-      work(seat);
+      seat.first_path = seat.path = tally_.start(*seat.row, query, slot, seat.wait);
+      start_running(seat, std::move(slot));
+      // Only a checkpoint tells whether it gives way.
+      processors_ ? wake_at(clock_.now(), seat) : work(seat);
     } else {
-      tally_.refuse(query, slot.rejection());
-      free_seats_.push_back(&seat);
+      tally_.refuse(*seat.row, query, slot.rejection());
+      leave(seat, slot.rejection().reason());
     }
     if (++decided_ % queries_between_reports == 0 && progress_) {
       progress_(static_cast<double>(decided_) / static_cast<double>(trace_.rows.size()));
@@ -181,30 +193,51 @@ class Simulation {
     wakings_.push({time, seat.row, &seat, ++seat.wakings});
   }
 
-  void work(Seat& seat) {
-    const Duration duration = seat.row->duration;
-    const Duration stride =
-        checkpoints_ > 1 ? (duration + Duration(checkpoints_ - 1)) / checkpoints_ : duration;
-    seat.working_since = clock_.now();
-    wake_at(saturating_add(seat.working_since, std::min(stride, duration - seat.done)), seat);
+  // In each stride a query computes for its share of its CPU time, and then waits out the rest.
+  void work(Seat& seat, bool gives_way = false) {
+    const Row& row = *seat.row;
+    const Duration stride = stride_after(row, seat.done, checkpoints_);
+    if (!processors_ || stride == Duration()) return pass_time(seat, stride);
+    const double busy = Seconds(row.cpu_time) / Seconds(row.duration);
+    seat.computing = busy < 1 ? std::chrono::round<Duration>(stride * busy) : stride;
+    seat.idling = stride - seat.computing;
+    seat.burst = processors_->start(clock_.now(), seat.index, seat.computing, std::max(busy, 1.0),
+                                    gives_way);
   }
 
-  void reach_checkpoint(Seat& seat) {
+  void end_burst(Seat& seat) {
+    processors_->stop(clock_.now(), *std::exchange(seat.burst, std::nullopt));
+    seat.done += seat.computing;
+    pass_time(seat, seat.idling);
+  }
+
+  void pass_time(Seat& seat, Duration length) {
+    seat.working_since = clock_.now();
+    wake_at(saturating_add(seat.working_since, length), seat);
+  }
+
+  // At the end of a stride or a pause, or early, to hear of a rule.
+  void wake(Seat& seat) {
     using Step = Advice::Step;
     const TimePoint now = clock_.now();
+    if (seat.burst) {
+      seat.done +=
+          seat.computing - processors_->stop(now, *std::exchange(seat.burst, std::nullopt));
+    }
     if (seat.working_since != never) seat.done += now - std::exchange(seat.working_since, never);
-    const Advice advice = seat.slot.try_checkpoint(usage_after(*seat.row, seat.done));
+    const Advice advice = checkpoints_ == Checkpoints::none
+                              ? Advice()
+                              : seat.slot.try_checkpoint(usage_after(*seat.row, seat.done));
     if (advice.step == Step::stop) {
-      tally_.stop(*seat.first_path);
-      release(seat);
+      release(seat, seat.slot.stop_reason().reason());
     } else if (advice.step == Step::pause) {
       wake_at(saturating_add(now, advice.pause), seat);
-    } else if (seat.done >= seat.row->duration) {
-      release(seat);
+    } else if (seat.done >= seat.row->duration || now == never) {
+      release(seat, Reason::none);
     } else if (advice.step == Step::yield) {
       yield(seat);
     } else {
-      work(seat);
+      work(seat, advice.step == Step::give_way);
     }
   }
 
@@ -214,7 +247,7 @@ class Simulation {
     if (auto slot = scheduler_.yield(std::move(seat.slot), query_of(seat), seat.waiter)) {
       end_yield(seat, *std::move(slot));
     }
-    outcome_.peak_waiting = std::max(outcome_.peak_waiting, waiting_);
+    note_waiting();
   }
 
   void end_yield(Seat& seat, Slot slot) {
@@ -222,20 +255,31 @@ class Simulation {
     --waiting_;
     if (slot) {
       seat.path = tally_.resume(seat.path, slot);
-      seat.slot = std::move(slot);
-      ++running_;
+      start_running(seat, std::move(slot));
       // A rule of its new lane may have fired already.
       wake_at(clock_.now(), seat);
     } else {
-      tally_.stop(*seat.first_path);
-      free_seats_.push_back(&seat);
+      leave(seat, slot.rejection().reason());
     }
   }
 
-  void release(Seat& seat) {
+  void release(Seat& seat, Reason reason) {
     stop_running(seat);
+    if (seat.row->failed) seat.slot.fail();
     seat.slot.release();
+    leave(seat, reason);
+  }
+
+  void leave(Seat& seat, Reason reason) {
+    if (seat.first_path && reason == Reason::none) tally_.finish(*seat.first_path, age_of(seat));
+    if (seat.first_path && reason != Reason::none) tally_.stop(*seat.first_path);
+    if (on_fate_) on_fate_(*seat.row, {seat.wait, age_of(seat), reason});
     free_seats_.push_back(&seat);
+  }
+
+  void start_running(Seat& seat, Slot slot) {
+    seat.slot = std::move(slot);
+    timeline_.note_peak(++running_, 0);
   }
 
   void stop_running(Seat& seat) {
@@ -250,7 +294,12 @@ class Simulation {
     const Duration elapsed = clock_.now().time_since_epoch();
     if (elapsed == outcome_.length) return;
     outcome_.length = elapsed;
-    timeline_.extend_to(elapsed, {static_cast<double>(running_), static_cast<double>(waiting_)});
+    timeline_.extend_to(elapsed, running_, waiting_);
+  }
+
+  void note_waiting() {
+    outcome_.peak_waiting = std::max(outcome_.peak_waiting, waiting_);
+    timeline_.note_peak(0, waiting_);
   }
 
   const Trace& trace_;
@@ -258,9 +307,11 @@ class Simulation {
   QueryScheduler& scheduler_;
   ManualClock& clock_;
   std::multimap<TimePoint, Alarm>& alarms_;
-  const int checkpoints_;
+  const Checkpoints checkpoints_;
   const Progress& progress_;
+  const FateObserver& on_fate_;
 
+  std::optional<Processors> processors_;
   std::deque<Seat> seats_;
   std::vector<Seat*> free_seats_;
   std::priority_queue<Waking, std::vector<Waking>, std::greater<>> wakings_;
@@ -275,25 +326,26 @@ class Simulation {
 
 }  // namespace
 
-absl::StatusOr<Outcome> simulate(const Trace& trace, const Config& config,
-                                 const Progress& progress) {
+absl::StatusOr<Outcome> simulate(const Trace& trace, const Config& config, const Progress& progress,
+                                 const FateObserver& on_fate) {
   Queries queries(trace, config);
   Config enforced = detail::as_only_node(queries.config());
   // Shadow mode admits everything, which would answer no question.
   enforced.shadow = false;
   // It would be a share of the processors of whichever machine runs the replay.
   detail::for_each_limit(enforced, [](Limit& limit) { limit.max_cpu.reset(); });
-  const int checkpoints = checkpoints_for(trace, enforced);
+  const Checkpoints checkpoints = checkpoints_for(trace, enforced);
   const auto clock = std::make_shared<ManualClock>();
   const auto alarms = std::make_shared<Alarms>();
   Simulation* observer = nullptr;
   Options options{.clock = clock, .timer = alarms};
-  if (checkpoints > 0) {
+  if (checkpoints != Checkpoints::none) {
     options.observer = [&observer](const Event& event) { observer->observe(event); };
   }
   LANEWAY_ASSIGN_OR_RETURN(const std::unique_ptr<QueryScheduler> scheduler,
                            QueryScheduler::create(enforced, options));
-  Simulation simulation(trace, queries, *scheduler, *clock, *alarms, checkpoints, progress);
+  Simulation simulation(trace, queries, *scheduler, *clock, *alarms, checkpoints, progress,
+                        on_fate);
   observer = &simulation;
   Outcome outcome = simulation.run();
   if (clock->now() == never) {

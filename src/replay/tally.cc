@@ -10,7 +10,7 @@
 namespace laneway::replay {
 namespace {
 
-// `waits` leaves out the zeros, and is reordered.
+// `waits` may leave out the zeros, and is reordered.
 WaitSummary summarize(std::vector<Duration>& waits, std::int64_t admitted) {
   if (waits.empty()) return {};
   WaitSummary summary;
@@ -51,9 +51,11 @@ WaitCurve curve_of(const std::vector<Duration>& waits, std::int64_t admitted) {
 
 }  // namespace
 
-Tally::Tally(const QueryScheduler& scheduler) : scheduler_(scheduler) {
+Tally::Tally(const QueryScheduler& scheduler, const Trace& trace)
+    : scheduler_(scheduler), quarters_(trace.rows) {
   const Config config = scheduler.config();
   open_accounts(detail::effective_limits(config), 0);
+  accounts_.resize(accounts_.size() + quarter_count);
 }
 
 void Tally::open_accounts(const detail::LimitNode& node, std::uint32_t parent) {
@@ -70,6 +72,12 @@ void Tally::for_each_on(Path path, Visit visit) {
   if (path.lane != 0) visit(accounts_[path.lane]);
   for (std::uint32_t i = path.group; i != 0; i = accounts_[i].parent) visit(accounts_[i]);
   visit(accounts_.front());
+  visit(accounts_[path.quarter]);
+}
+
+Tally::Path Tally::with_quarter(Path path, const Row& row) const {
+  path.quarter = static_cast<std::uint32_t>(accounts_.size() - quarter_count + quarters_.of(row));
+  return path;
 }
 
 // A query whose lane or group is unknown counts in the total alone.
@@ -79,14 +87,15 @@ Tally::Path Tally::classify(const Query& query) {
   return {lanes_[found->lane], groups_[found->declared_group]};
 }
 
-Tally::Path Tally::start(const Query& query, const Slot& slot, Duration wait) {
+Tally::Path Tally::start(const Row& row, const Query& query, const Slot& slot, Duration wait) {
   const std::string_view lane = slot.lane();
   auto group = groups_.find(detail::absl_view(slot.group()));
   if (group == groups_.end()) {
     const std::uint32_t declared = classify(query).group;
     group = groups_.emplace(slot.group(), declared).first;
   }
-  const Path path{lane.empty() ? 0 : lanes_[detail::absl_view(lane)], group->second};
+  const Path path =
+      with_quarter({lane.empty() ? 0 : lanes_[detail::absl_view(lane)], group->second}, row);
   for_each_on(path, [wait](Account& account) {
     ++account.figures.admitted;
     account.figures.peak_running = std::max(account.figures.peak_running, ++account.running);
@@ -107,30 +116,40 @@ Tally::Path Tally::resume(Path path, const Slot& slot) {
   return path;
 }
 
+void Tally::finish(Path path, Duration latency) {
+  for_each_on(path, [latency](Account& account) { account.latencies.push_back(latency); });
+}
+
 void Tally::stop(Path path) {
   for_each_on(path, [](Account& account) { ++account.figures.stopped; });
 }
 
 void Tally::fire(const Event& event) { ++firings_[{std::string(event.rule.view()), event.action}]; }
 
-void Tally::refuse(const Query& query, const Rejection& rejection) {
+void Tally::refuse(const Row& row, const Query& query, const Rejection& rejection) {
   const Reason reason = rejection.reason();
   const bool has_path = reason != Reason::unknown_lane && reason != Reason::unknown_group;
-  for_each_on(has_path ? classify(query) : Path{},
+  for_each_on(with_quarter(has_path ? classify(query) : Path{}, row),
               [](Account& account) { ++account.figures.rejected; });
 
   ++refusals_[{rejection.limit_kind(), std::string(rejection.limit_name()), reason}];
 }
 
-void Tally::strand(const Query& query) {
-  for_each_on(classify(query), [](Account& account) { ++account.figures.never_started; });
+void Tally::strand(const Row& row, const Query& query) {
+  for_each_on(with_quarter(classify(query), row),
+              [](Account& account) { ++account.figures.never_started; });
 }
 
 void Tally::sum_up(Outcome& outcome) {
   for (Account& account : accounts_) {
     account.figures.waited = std::ssize(account.waits);
     account.figures.wait = summarize(account.waits, account.figures.admitted);
+    account.figures.latency = summarize(account.latencies, std::ssize(account.latencies));
     outcome.limits.push_back(account.figures);
+  }
+  outcome.quarters = quarters_.bounds();
+  for (std::size_t i = quarter_count; i-- > 0; outcome.limits.pop_back()) {
+    outcome.quarters[i].figures = outcome.limits.back();
   }
   outcome.wait_curve = curve_of(accounts_.front().waits, outcome.total().admitted);
 

@@ -14,6 +14,7 @@
 #include "config/text.h"
 #include "replay/log/body.h"
 #include "replay/log/estimates.h"
+#include "replay/log/logged_load.h"
 #include "replay/syntax/input.h"
 #include "replay/syntax/scanning.h"
 
@@ -113,6 +114,40 @@ void sort_by_arrival(std::vector<Row>& rows) {
   }
 }
 
+void put_on_machine(Trace& trace, std::int64_t processors, std::int64_t logged_processors) {
+  const double share = take_out_logged_load(trace, logged_processors);
+  const auto count = static_cast<double>(processors);
+  trace.machine = {processors, std::max(share * count, 1.0)};
+  std::size_t assumed = 0;
+  for (Row& row : trace.rows) {
+    if (row.duration == unknown_duration) continue;
+    if (!row.has_cpu_time) {
+      row.cpu_time = row.duration;
+      ++assumed;
+    }
+  }
+  if (assumed > 0) {
+    trace.notes.push_back(
+        fmt::format("Queries with no CPU time: {}. Each is taken to compute on one thread for as "
+                    "long as it runs. --cpu-time names a column for it.",
+                    assumed));
+  }
+  if (trace.machine->capacity < 0.99 * count) {
+    trace.notes.push_back(
+        fmt::format("When the logged queries could have filled the processors, they used {:.0f}% "
+                    "of them. The rest is taken to go to other work.",
+                    100 * share));
+  }
+}
+
+// Plain numbers are clock times if they are from 2001 on. Smaller ones count from some start.
+std::optional<absl::Time> clock_time_of(const Trace& trace, Duration arrival) {
+  constexpr std::chrono::seconds year_2001{978'307'200};
+  const auto has_dates = [](const Column& column) { return column.form == Form::date; };
+  if (arrival < year_2001 && std::ranges::none_of(trace.columns, has_dates)) return std::nullopt;
+  return absl::FromUnixNanos(arrival.count());
+}
+
 absl::Status put_on_time_line(Trace& trace, double speed) {
   std::vector<Row>& rows = trace.rows;
   if (!std::ranges::is_sorted(rows, {}, &Row::arrival)) sort_by_arrival(rows);
@@ -124,6 +159,7 @@ absl::Status put_on_time_line(Trace& trace, double speed) {
         fmt::format("the arrivals span more than {} years; check --arrival-unit and --speed",
                     longest_trace.count()));
   }
+  if (speed == 1) trace.start = clock_time_of(trace, first);
   for (Row& row : rows) {
     row.arrival -= first;
     if (speed != 1) {
@@ -169,6 +205,9 @@ absl::StatusOr<Trace> read_trace(std::istream& in, const std::string& name, std:
   }
 
   LANEWAY_ASSIGN_OR_RETURN(Trace trace, body.finish());
+  if (const std::optional<std::int64_t> processors = options.processors) {
+    put_on_machine(trace, *processors, options.logged_processors.value_or(*processors));
+  }
   LANEWAY_RETURN_IF_ERROR(in_file(estimate_durations(trace)));
   LANEWAY_RETURN_IF_ERROR(in_file(put_on_time_line(trace, options.speed)));
   return trace;

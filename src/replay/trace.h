@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "laneway/units.h"
 #include "replay/log/columns.h"
 #include "replay/log/decimal_marks.h"
@@ -25,7 +26,13 @@ enum class TextId : std::uint32_t { empty };
 struct Row {
   /// Since the first arrival.
   Duration arrival{};
+  /// If the trace has a machine, what it takes there with no other query.
   Duration duration{};
+  /// How long it was queued in the system that logged it.
+  Duration logged_wait{};
+  /// Both count from its arrival.
+  Timeout timeout = forever;
+  Timeout deadline = forever;
   double cost = 0;
   Bytes memory{};
   /// Scanned.
@@ -34,6 +41,7 @@ struct Row {
   Duration cpu_time{};
   std::uint64_t fingerprint = 0;
   int priority = 0;
+  int slots = 1;
   TextId user{};
   TextId group{};
   TextId lane{};
@@ -45,6 +53,16 @@ struct Row {
   TextId original_user{};
   TextId authenticated_user{};
   TextId text{};
+  bool has_cpu_time = false;
+  bool bypasses = false;
+  bool failed = false;
+};
+
+/// The processors that a trace's queries share.
+struct Machine {
+  std::int64_t processors = 1;
+  /// How many processors' time the queries get when they want it all. Other work has the rest.
+  double capacity = 1;
 };
 
 /// A query log, in memory.
@@ -59,6 +77,11 @@ struct Trace {
   std::vector<Row> rows{};
   /// Each distinct text, once.
   std::vector<std::string> texts{""};
+
+  /// When the first query arrived, if the log has clock times and is replayed at its own speed.
+  std::optional<absl::Time> start{};
+  /// Unset, run times do not depend on the load.
+  std::optional<Machine> machine{};
 
   const Format* format = &plain_format();
   std::vector<Column> columns{};
@@ -82,6 +105,10 @@ struct TraceOptions {
   std::optional<DecimalMark> decimal_mark{};
   /// Divides the time between arrivals. Run times stay as they are.
   double speed = 1;
+  /// Of the machine to replay on.
+  std::optional<std::int64_t> processors{};
+  /// Of the one that wrote the log, if that differs.
+  std::optional<std::int64_t> logged_processors{};
   bool skip_bad_rows = false;
   /// Not called for a pipe, whose size is unknown.
   Progress progress{};

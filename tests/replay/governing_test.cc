@@ -93,7 +93,7 @@ TEST_CASE("replay says what use the config goes by and the log lacks") {
         std::vector<std::string>{
             "it has rules, quotas or caps that go by cpu-time, which the log lacks. --cpu-time "
             "names a column for it.",
-            "replay has no processors, so max_cpu and gives_way slow no query."});
+            "without --processors, max_cpu and gives_way slow no query."});
 }
 
 TEST_CASE("Doris's and Trino's logs give a query's use") {

@@ -129,17 +129,58 @@ TEST_CASE("the load over time adds up to the time spent running and waiting") {
   const Outcome outcome = outcome_of(trace, plain_queue(2));
   Seconds running{};
   Seconds waiting{};
-  Seconds left = outcome.length;
   for (const Load& load : outcome.load) {
-    running += load.running * std::min(left, outcome.load_step);
-    waiting += load.waiting * std::min(left, outcome.load_step);
-    left -= outcome.load_step;
+    running += load.running * outcome.load_step;
+    waiting += load.waiting * outcome.load_step;
   }
   Seconds run_time{};
   for (const Row& row : trace.rows) run_time += row.duration;
   CHECK(outcome.load.size() <= 400);
   CHECK(is_near(running.count(), run_time.count(), 1e-6));
   CHECK(is_near(waiting.count(), outcome.total().wait.mean.count() * 500, 1e-6));
+}
+
+TEST_CASE("a burst in a quiet day keeps its peaks, and the day does not end in a spike") {
+  std::string log = "arrival,duration_s\n2026-05-04 00:00:00,1\n2026-05-04 23:59:00,1\n";
+  for (int i = 0; i < 400; ++i) log += "2026-05-04 12:00:00,1\n";
+  const Trace trace = trace_of(log);
+  const std::vector<Load> load = outcome_of(trace, plain_queue(16)).load;
+  CHECK(trace.start == absl::FromCivil(absl::CivilDay(2026, 5, 4), absl::UTCTimeZone()));
+  CHECK(std::ranges::max(load, {}, &Load::peak_running).peak_running == 16);
+  CHECK(std::ranges::max(load, {}, &Load::peak_waiting).peak_waiting == 384);
+  CHECK(load.back().running < 0.01);
+
+  CHECK(!trace_of(log, {.speed = 2}).start);
+  CHECK(!trace_of("arrival,duration\n5000,1\n").start);
+  CHECK(trace_of("arrival_s,duration\n1700000000,1\n").start == absl::FromUnixSeconds(1700000000));
+}
+
+TEST_CASE("the quarters hold the same queries under every config, however those end") {
+  const Trace trace = trace_of("arrival,duration\n0,80\n0,70\n0,60\n0,50\n0,4\n0,3\n0,2\n0,2\n");
+  Config bounded = plain_queue(4);
+  bounded.total.max_queue_size = 2;
+  const auto [quickest, second, third, slowest] = outcome_of(trace, bounded).quarters;
+  CHECK(quickest.figures.rejected == 2);
+  CHECK((second.shortest == 3ms && second.longest == 4ms));
+  CHECK(second.figures.wait.max == 54ms);
+  CHECK(second.figures.latency.max == 57ms);
+  CHECK(third.figures.peak_running == 2);
+  CHECK(slowest.figures.latency.mean == 75ms);
+  for (const Quarter& quarter : outcome_of(trace, plain_queue(0)).quarters) {
+    CHECK(quarter.figures.never_started == 2);
+  }
+}
+
+TEST_CASE("the quarters are of equal size, whatever the ties and however few the queries") {
+  const int count = GENERATE(1, 2, 3, 5, 102);
+  Trace trace;
+  trace.rows.assign(static_cast<std::size_t>(count), {.duration = 1ms});
+  std::int64_t sum = 0;
+  for (const Quarter& quarter : outcome_of(trace, plain_queue(1)).quarters) {
+    CHECK(std::abs(4 * quarter.figures.queries() - count) < 4);
+    sum += quarter.figures.queries();
+  }
+  CHECK(sum == count);
 }
 
 TEST_CASE("a query counts in its lane, its group and their ancestors, however it ends") {

@@ -19,6 +19,14 @@ ordered_json limit_name_json(const replay::LimitName& limit) {
   return {{"kind", to_string(limit.kind)}, {"name", limit.name}};
 }
 
+ordered_json summary_json(const replay::WaitSummary& summary) {
+  return {{"mean", in_milliseconds(summary.mean)},
+          {"p50", in_milliseconds(summary.p50)},
+          {"p90", in_milliseconds(summary.p90)},
+          {"p99", in_milliseconds(summary.p99)},
+          {"max", in_milliseconds(summary.max)}};
+}
+
 ordered_json with_figures(ordered_json json, const replay::LimitFigures& figures) {
   json["queries"] = figures.queries();
   json["admitted"] = figures.admitted;
@@ -27,12 +35,8 @@ ordered_json with_figures(ordered_json json, const replay::LimitFigures& figures
   json["waited"] = figures.waited;
   json["stopped"] = figures.stopped;
   json["peak_running"] = figures.peak_running;
-  const replay::WaitSummary& wait = figures.wait;
-  json["wait_ms"] = {{"mean", in_milliseconds(wait.mean)},
-                     {"p50", in_milliseconds(wait.p50)},
-                     {"p90", in_milliseconds(wait.p90)},
-                     {"p99", in_milliseconds(wait.p99)},
-                     {"max", in_milliseconds(wait.max)}};
+  json["wait_ms"] = summary_json(figures.wait);
+  json["latency_ms"] = summary_json(figures.latency);
   return json;
 }
 
@@ -52,6 +56,11 @@ ordered_json config_run_json(const Findings& findings, const ConfigRun& run) {
   ordered_json json = with_figures({{"config", run.name}}, outcome.total());
   json["peak_waiting"] = outcome.peak_waiting;
   json["length_ms"] = in_milliseconds(outcome.length);
+  for (const replay::Quarter& quarter : outcome.quarters) {
+    const ordered_json run_times = {{"min", in_milliseconds(quarter.shortest)},
+                                    {"max", in_milliseconds(quarter.longest)}};
+    json["quarters"].push_back(with_figures({{"run_time_ms", run_times}}, quarter.figures));
+  }
   for (const char* key : {"lanes", "groups", "refusals", "rules"})
     json[key] = ordered_json::array();
   for (const replay::LimitFigures& figures : outcome.limits) {
@@ -89,6 +98,7 @@ std::string findings_json(const Findings& findings) {
   for (const auto& [reason, count] : trace.passed_over) {
     json["passed_over"][std::string(reason)] = count;
   }
+  json["processors"] = trace.machine ? ordered_json(trace.machine->processors) : ordered_json();
   json["speed"] = findings.speed;
   json["skipped_rows"] = trace.skipped_rows;
   json["estimated_rows"] = trace.estimated_rows;

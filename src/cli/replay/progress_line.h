@@ -1,13 +1,16 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <chrono>
-#include <ostream>
+#include <iostream>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "laneway/units.h"
+#include "replay/progress.h"
 
 namespace laneway::cli {
 
@@ -17,10 +20,20 @@ class ProgressLine {
  public:
   ProgressLine(std::ostream& out, bool is_terminal, TimePoint start)
       : out_(out), is_terminal_(is_terminal), next_(start + std::chrono::seconds(1)) {}
+  explicit ProgressLine(std::ostream& out)
+      : ProgressLine(out, &out == &std::cerr && isatty(STDERR_FILENO) != 0,
+                     std::chrono::steady_clock::now()) {}
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine() {
     if (is_terminal_ && is_shown_) out_ << wipe << std::flush;
+  }
+
+  /// It must not outlive this.
+  replay::Progress of(std::string task) {
+    return [this, task = std::move(task)](double share) {
+      show(task, share, std::chrono::steady_clock::now());
+    };
   }
 
   void show(std::string_view task, double share, TimePoint now) {

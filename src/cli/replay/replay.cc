@@ -1,14 +1,12 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <iostream>
 #include <memory>
+#include <ostream>
 
 #include "absl/strings/str_split.h"
 #include "cli/config_arguments.h"
@@ -17,6 +15,7 @@
 #include "cli/replay/progress_line.h"
 #include "cli/replay/tables.h"
 #include "cli/report.h"
+#include "cli/trace_arguments.h"
 #include "config/status_macros.h"
 #include "config/text.h"
 #include "replay/caveats.h"
@@ -26,8 +25,7 @@ namespace laneway::cli {
 namespace {
 
 struct ReplayArguments {
-  std::string trace;
-  replay::TraceOptions reading;
+  TraceArguments trace;
   /// Here each of its `files` is a config of its own.
   ConfigArguments configs;
   std::optional<Order> order;
@@ -36,23 +34,10 @@ struct ReplayArguments {
   replay::SweepGoal goal;
 };
 
-absl::StatusOr<double> parse_speed(std::string_view text) {
-  const std::optional<double> speed =
-      detail::to_decimal(text.substr(0, text.size() - (text.ends_with('x') ? 1 : 0)));
-  if (speed > 0.0) return *speed;
-  return detail::wrong_text("a number above 0", text);
-}
-
 absl::StatusOr<Order> parse_order(std::string_view text) {
   if (text == "arrival") return Order::arrival;
   if (text == "shortest") return Order::shortest;
   return detail::wrong_text("arrival or shortest", text);
-}
-
-absl::StatusOr<replay::DecimalMark> parse_decimal_mark(std::string_view text) {
-  if (text == "point" || text == ".") return replay::DecimalMark::point;
-  if (text == "comma" || text == ",") return replay::DecimalMark::comma;
-  return detail::wrong_text("point or comma", text);
 }
 
 absl::StatusOr<Duration> parse_wanted_wait(std::string_view text) {
@@ -64,43 +49,6 @@ absl::StatusOr<Duration> parse_wanted_wait(std::string_view text) {
 absl::StatusOr<Percent> parse_refused_share(std::string_view text) {
   if (const auto share = detail::parse_percent(text); share && share->is_share()) return *share;
   return detail::wrong_text("a percentage such as 0.5%", text);
-}
-
-std::vector<std::string_view> format_names() {
-  std::vector<std::string_view> names;
-  for (const replay::Format& format : replay::formats()) names.push_back(format.name);
-  return names;
-}
-
-absl::StatusOr<const replay::Format*> parse_format(std::string_view text) {
-  for (const replay::Format& format : replay::formats()) {
-    if (format.name == text) return &format;
-  }
-  return absl::InvalidArgumentError(detail::unknown_word("format", text, format_names()));
-}
-
-void add_column_options(CLI::App& command, replay::ColumnChoices& choices) {
-  command.option_defaults()->group("Columns, which are found by their usual names if not given");
-  for (const replay::FieldFacts& facts : replay::fields) {
-    const std::string flag = fmt::format("--{}", facts.name);
-    const auto set_name = [&](const std::string& name) { choices.names[facts.field] = name; };
-    command.add_option_function<std::string>(flag, set_name, fmt::format("Says {}", facts.meaning))
-        ->type_name("COLUMN");
-    if (facts.measure == replay::Measure::none) continue;
-
-    const std::string units =
-        facts.is_time() ? "ns, us, ms, s, min, h or d" : "B, kB, MB, GB, KiB, MiB or GiB";
-    const auto set_unit = [&, flag, units](const std::string& word) {
-      const std::optional<replay::Unit> unit = replay::parse_unit(facts.measure, word);
-      choices.units[facts.field] = value_or_usage_error<replay::Unit>(
-          flag + "-unit",
-          unit ? absl::StatusOr<replay::Unit>(*unit) : detail::wrong_text(units, word));
-    };
-    command.add_option_function<std::string>(flag + "-unit", set_unit, units)->type_name("UNIT");
-  }
-  command.add_option("--ignore", choices.ignored, "A column to leave unread; may be repeated")
-      ->type_name("COLUMN")
-      ->allow_extra_args(false);
 }
 
 void add_sweep_options(CLI::App& command, ReplayArguments& arguments) {
@@ -127,7 +75,7 @@ std::vector<std::string> files_of_config(const std::string& name) {
 }
 
 absl::Status check_page_is_no_input(const ReplayArguments& arguments) {
-  std::vector<std::string> inputs{arguments.trace};
+  std::vector<std::string> inputs{arguments.trace.path};
   for (const std::string& name : arguments.configs.files) {
     for (std::string& file : files_of_config(name)) inputs.push_back(std::move(file));
   }
@@ -192,41 +140,34 @@ absl::StatusOr<Findings> investigate(const ReplayArguments& arguments, std::ostr
     configs.push_back(std::move(loaded.config));
   }
 
-  using std::chrono::steady_clock;
-  ProgressLine line(err, &err == &std::cerr && isatty(STDERR_FILENO) != 0, steady_clock::now());
-  const auto progress_of = [&line](std::string_view verb, const std::string& file) {
-    return [&line, task = fmt::format("{} {}", verb, printable(file))](double share) {
-      line.show(task, share, steady_clock::now());
-    };
-  };
-
-  Findings findings{.trace_name = arguments.trace,
-                    .speed = arguments.reading.speed,
+  ProgressLine line(err);
+  Findings findings{.trace_name = arguments.trace.path,
+                    .speed = arguments.trace.reading.speed,
                     .range = arguments.range,
                     .goal = arguments.goal};
-  replay::TraceOptions reading = arguments.reading;
+  replay::TraceOptions reading = arguments.trace.reading;
   reading.columns.wants_text = std::ranges::any_of(configs, [](const Config& config) {
     return std::ranges::any_of(config.selectors,
                                [](const Selector& selector) { return selector.text.has_value(); });
   });
-  reading.progress = progress_of("Reading", arguments.trace);
-  LANEWAY_ASSIGN_OR_RETURN(findings.trace, replay::read_trace(arguments.trace, reading));
+  reading.progress = line.of("Reading " + printable(arguments.trace.path));
+  LANEWAY_ASSIGN_OR_RETURN(findings.trace, replay::read_trace(arguments.trace.path, reading));
   findings.notes = findings.trace.notes;
 
   for (std::size_t i = 0; i < configs.size(); ++i) {
     ConfigRun& run = findings.runs.emplace_back(ConfigRun{.name = arguments.configs.files[i]});
-    auto outcome = replay::simulate(findings.trace, configs[i], progress_of("Replaying", run.name));
+    auto outcome =
+        replay::simulate(findings.trace, configs[i], line.of("Replaying " + printable(run.name)));
     if (!outcome.ok()) return detail::error_about(run.name, outcome.status());
     run.outcome = *std::move(outcome);
     add_run_notes(findings, run, configs[i]);
     if (!findings.range) continue;
     auto sweep = replay::sweep(findings.trace, configs[i], *findings.range, findings.goal,
-                               progress_of("Sweeping", run.name));
+                               line.of("Sweeping " + printable(run.name)));
     if (!sweep.ok()) return detail::error_about(run.name, sweep.status());
     run.sweep = *std::move(sweep);
   }
-  findings.notes.emplace_back(
-      "Run times are taken as given and do not stretch with load. Waits are of admitted queries.");
+  findings.notes.push_back(describe_model(findings.trace) + " Waits are of admitted queries.");
   return findings;
 }
 
@@ -241,28 +182,15 @@ absl::Status run_replay(const ReplayArguments& arguments, const Console& console
 
 Action define_replay(CLI::App& command) {
   auto arguments = std::make_shared<ReplayArguments>();
-  command.add_option("TRACE", arguments->trace, "A database's query log, or CSV or JSON lines")
-      ->required();
   arguments->configs.add_to(command, "--config");
   command.get_option("--config")
       ->description("A config of any dialect; repeat it to compare. A,B combines two files")
       ->type_name("FILE")
       ->allow_extra_args(false);
-  add_parsed_option(command, "--speed", arguments->reading.speed, parse_speed,
-                    "2 makes queries arrive twice as fast; their run times stay");
   add_parsed_option(command, "--order", arguments->order, parse_order,
                     "arrival or shortest, in place of each config's own order");
-  add_parsed_option(command, "--format", arguments->reading.format, parse_format,
-                    fmt::format("In place of the one that the log looks like: {}",
-                                fmt::join(format_names(), ", ")));
-  command.add_flag("--skip-bad-rows", arguments->reading.skip_bad_rows,
-                   "Count the rows that cannot be read, and go on");
   command.add_option("--html", arguments->html, "Also write a page with charts")->type_name("FILE");
-  add_column_options(command, arguments->reading.columns);
-  command.add_option("--date-format", arguments->reading.date_format,
-                     "How days are written, if they could be misread: %d/%m/%Y");
-  add_parsed_option(command, "--decimal-mark", arguments->reading.decimal_mark, parse_decimal_mark,
-                    "point or comma, in a table's numbers; the other separates thousands");
+  arguments->trace.add_to(command);
   add_sweep_options(command, *arguments);
   return [arguments](const Console& console) { return run_replay(*arguments, console); };
 }

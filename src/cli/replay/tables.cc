@@ -26,8 +26,8 @@ Table figures_table(Table::Cells header, const std::vector<Labelled>& rows) {
   table.header.insert(table.header.end(), {"queries", "admitted", "rejected"});
   if (some_never_start) table.header.emplace_back("never started");
   if (some_stop) table.header.emplace_back("stopped");
-  table.header.insert(table.header.end(),
-                      {"waited", "peak running", "mean wait", "p50", "p99", "max"});
+  table.header.insert(table.header.end(), {"waited", "peak running", "mean wait", "p50", "p99",
+                                           "max", "mean latency", "p99 latency"});
 
   for (const auto& [labels, figures] : rows) {
     Table::Cells& cells = table.rows.emplace_back(labels);
@@ -43,12 +43,19 @@ Table figures_table(Table::Cells header, const std::vector<Labelled>& rows) {
          std::to_array<replay::Seconds>({wait.mean, wait.p50, wait.p99, wait.max})) {
       cells.push_back(figures->admitted > 0 ? readable_time(time) : "-");
     }
+    for (const auto time : {figures->latency.mean, replay::Seconds(figures->latency.p99)}) {
+      cells.push_back(figures->admitted > figures->stopped ? readable_time(time) : "-");
+    }
   }
   return table;
 }
 
 std::string slots_of(const replay::LimitFigures& figures) {
   return figures.slots ? readable_count(*figures.slots) : "-";
+}
+
+std::string run_times_of(const replay::Quarter& quarter) {
+  return fmt::format("{} to {}", readable_time(quarter.shortest), readable_time(quarter.longest));
 }
 
 }  // namespace
@@ -79,6 +86,10 @@ std::string readable_share(std::int64_t part, std::int64_t whole) {
 
 std::string title_of(const replay::LimitName& limit) {
   return title_of(detail::LimitNode{.kind = limit.kind, .name = limit.name});
+}
+
+std::string_view quarter_name(std::size_t quarter) {
+  return std::to_array({"quickest", "second", "third", "slowest"}).at(quarter);
 }
 
 std::string_view name_of(RuleAction action) {
@@ -114,6 +125,16 @@ std::string describe_columns(const replay::Trace& trace) {
   return fmt::format("Read as {}. Columns: {}", trace.format->title, fmt::join(parts, ", "));
 }
 
+std::string describe_model(const replay::Trace& trace) {
+  if (!trace.machine) {
+    return "Run times are taken as given and do not stretch with load; --processors makes them.";
+  }
+  const std::int64_t count = trace.machine->processors;
+  return fmt::format(
+      "Running queries share {} processor{}, and logged run times are corrected for their load.",
+      readable_count(count), count == 1 ? "" : "s");
+}
+
 std::string describe_outcome(const replay::Outcome& outcome) {
   return fmt::format("finished after {}, with at most {} waiting", readable_time(outcome.length),
                      readable_count(outcome.peak_waiting));
@@ -144,6 +165,30 @@ Table limits_table(const replay::Outcome& outcome) {
     rows.push_back({{title_of(figures.limit), slots_of(figures)}, &figures});
   }
   return figures_table({"limit", "slots"}, rows);
+}
+
+Table quarters_table(const replay::Outcome& outcome) {
+  std::vector<Labelled> rows;
+  for (std::size_t i = 0; i < replay::quarter_count; ++i) {
+    const replay::Quarter& quarter = outcome.quarters[i];
+    if (quarter.figures.queries() == 0) continue;
+    rows.push_back({{std::string(quarter_name(i)), run_times_of(quarter)}, &quarter.figures});
+  }
+  return figures_table({"quarter", "run times"}, rows);
+}
+
+Table quarters_comparison_table(const std::vector<ConfigRun>& runs) {
+  std::vector<Labelled> rows;
+  for (std::size_t i = 0; i < replay::quarter_count; ++i) {
+    for (const ConfigRun& run : runs) {
+      const replay::LimitFigures& figures = run.outcome.quarters[i].figures;
+      if (figures.queries() == 0) continue;
+      rows.push_back({{std::string(quarter_name(i)), printable(run.name)}, &figures});
+    }
+  }
+  Table table = figures_table({"quarter", "config"}, rows);
+  table.word_columns = 2;
+  return table;
 }
 
 Table refusals_table(const replay::Outcome& outcome) {

@@ -32,6 +32,8 @@ std::string readable_share(std::int64_t part, std::int64_t whole);
 
 /// `lane low`
 std::string title_of(const replay::LimitName& limit);
+/// From "quickest" to "slowest".
+std::string_view quarter_name(std::size_t quarter);
 /// As the native format spells it.
 std::string_view name_of(RuleAction action);
 
@@ -41,6 +43,8 @@ std::string describe_trace(const Findings& findings);
 std::string describe_unit(const replay::Column& column);
 /// Which format was taken, and which column for what.
 std::string describe_columns(const replay::Trace& trace);
+/// Whether run times depend on the load, as a sentence.
+std::string describe_model(const replay::Trace& trace);
 std::string describe_outcome(const replay::Outcome& outcome);
 std::string describe_sweep(const Findings& findings);
 /// Names the smallest value that meets the goal. Empty if there is no goal.
@@ -50,8 +54,12 @@ std::string describe_verdict(const Findings& findings, const replay::Sweep& swee
 Table limits_table(const replay::Outcome& outcome);
 /// The commonest refusals; the rest share one last row.
 Table refusals_table(const replay::Outcome& outcome);
-/// A row for each config.
+/// A row for each quarter that has queries, the quickest first.
+Table quarters_table(const replay::Outcome& outcome);
 Table rules_table(const replay::Outcome& outcome);
+/// A row for each quarter under each config.
+Table quarters_comparison_table(const std::vector<ConfigRun>& runs);
+/// A row for each config.
 Table comparison_table(const Findings& findings);
 Table sweep_table(const replay::Sweep& sweep);
 

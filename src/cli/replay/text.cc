@@ -42,13 +42,17 @@ std::string findings_text(const Findings& findings) {
   for (const ConfigRun& run : findings.runs) {
     text += fmt::format("\n{}: {}\n{}", printable(run.name), describe_outcome(run.outcome),
                         table_text(limits_table(run.outcome)));
+    text += '\n' + table_text(quarters_table(run.outcome));
     if (!run.outcome.refusals.empty()) text += '\n' + table_text(refusals_table(run.outcome));
     if (!run.outcome.firings.empty()) text += '\n' + table_text(rules_table(run.outcome));
     if (!findings.range) continue;
     text += fmt::format("\n{}\n{}", describe_sweep(findings), table_text(sweep_table(run.sweep)));
     if (findings.goal.p99) text += describe_verdict(findings, run.sweep) + '\n';
   }
-  if (findings.runs.size() > 1) text += "\nCompared\n" + table_text(comparison_table(findings));
+  if (findings.runs.size() > 1) {
+    text += fmt::format("\nCompared\n{}\n{}", table_text(comparison_table(findings)),
+                        table_text(quarters_comparison_table(findings.runs)));
+  }
 
   text += '\n';
   for (const std::string& note : findings.notes) text += note + '\n';

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 #include <vector>
 
@@ -12,49 +13,65 @@
 namespace laneway::replay {
 namespace {
 
-using Shape = std::tuple<std::uint64_t, TextId, TextId, TextId>;
-
-Shape shape_of(const Row& row) {
-  if (row.fingerprint != 0) return {row.fingerprint, {}, {}, {}};
-  return {0, row.query_type, row.lane, row.group};
+// Gives each row of unknown duration the median run of those that ran and have the same key.
+template <class KeyOf>
+void estimate_by(KeyOf key_of, const std::vector<const Row*>& known, std::vector<Row*>& unknown) {
+  if (unknown.empty()) return;
+  absl::flat_hash_map<decltype(key_of(Row())), std::vector<const Row*>> runs_by_key;
+  for (const Row* row : unknown) runs_by_key.try_emplace(key_of(*row));
+  for (const Row* row : known) {
+    const auto wanted = runs_by_key.find(key_of(*row));
+    if (wanted != runs_by_key.end()) wanted->second.push_back(row);
+  }
+  for (auto& [key, runs] : runs_by_key) {
+    std::ranges::nth_element(runs, runs.begin() + std::ssize(runs) / 2, {}, &Row::duration);
+  }
+  for (Row* row : unknown) {
+    const std::vector<const Row*>& runs = runs_by_key[key_of(*row)];
+    if (runs.empty()) continue;
+    const Row& usual = *runs[runs.size() / 2];
+    row->duration = usual.duration;
+    row->cpu_time = usual.cpu_time;
+    row->has_cpu_time = usual.has_cpu_time;
+  }
+  std::erase_if(unknown, [](const Row* row) { return row->duration != unknown_duration; });
 }
 
-Duration median_of(std::vector<Duration>& times) {
-  const auto middle = times.begin() + std::ssize(times) / 2;
-  std::ranges::nth_element(times, middle);
-  return *middle;
+auto kind_of(const Row& row) { return std::tuple(row.query_type, row.lane, row.group); }
+
+auto likeness_of(const Row& row) {
+  return std::tuple(kind_of(row), row.priority, std::ilogb(row.cost));
+}
+
+auto shape_of(const Row& row) {
+  return std::pair(row.fingerprint, likeness_of(row.fingerprint == 0 ? row : Row()));
 }
 
 }  // namespace
 
 absl::Status estimate_durations(Trace& trace) {
-  absl::flat_hash_map<Shape, std::vector<Duration>> times_by_shape;
-  for (const Row& row : trace.rows) {
-    if (row.duration != unknown_duration) continue;
-    times_by_shape.try_emplace(shape_of(row));
-    ++trace.estimated_rows;
+  std::vector<Row*> unknown;
+  for (Row& row : trace.rows) {
+    if (row.duration == unknown_duration) unknown.push_back(&row);
   }
-  if (trace.estimated_rows == 0) return absl::OkStatus();
-  if (trace.estimated_rows == trace.rows.size()) {
+  trace.estimated_rows = unknown.size();
+  if (unknown.empty()) return absl::OkStatus();
+  if (unknown.size() == trace.rows.size()) {
     return absl::InvalidArgumentError("every query was refused or has no duration");
   }
 
-  std::vector<Duration> all_times;
-  all_times.reserve(trace.rows.size() - trace.estimated_rows);
+  std::vector<const Row*> known;
+  known.reserve(trace.rows.size() - unknown.size());
   for (const Row& row : trace.rows) {
-    if (row.duration == unknown_duration) continue;
-    all_times.push_back(row.duration);
-    const auto wanted = times_by_shape.find(shape_of(row));
-    if (wanted != times_by_shape.end()) wanted->second.push_back(row.duration);
+    if (row.duration != unknown_duration) known.push_back(&row);
   }
-  const Duration overall = median_of(all_times);
-  for (auto& [shape, times] : times_by_shape) times = {times.empty() ? overall : median_of(times)};
-  for (Row& row : trace.rows) {
-    if (row.duration == unknown_duration) row.duration = times_by_shape[shape_of(row)].front();
-  }
+  estimate_by(shape_of, known, unknown);
+  estimate_by(likeness_of, known, unknown);
+  estimate_by(kind_of, known, unknown);
+  estimate_by([](const Row& /*unused*/) { return 0; }, known, unknown);
   trace.notes.push_back(fmt::format(
       "Queries that were refused or have no duration: {}. They are kept, each with the usual "
-      "(median) run time of its shape, or of all queries if that shape never ran.",
+      "(median) run time of its shape, or of the queries most like it if that shape never ran.",
       trace.estimated_rows));
   return absl::OkStatus();
 }

@@ -94,7 +94,7 @@ inline constexpr auto fields = std::to_array<FieldFacts>({
      "scanrows|scannedrows|rowsscanned|readrows|rowsread"},
     {Field::bytes, "bytes", "the bytes that it scanned, for rules and quotas",
      "scan|scanned|bytesscanned|read|bytesread|totalbytesprocessed", Measure::size},
-    {Field::cpu_time, "cpu-time", "the CPU time that it used, for rules and quotas",
+    {Field::cpu_time, "cpu-time", "the CPU time that it used, for --processors, rules and quotas",
      "cputime|totalcputime", Measure::length},
 });
 

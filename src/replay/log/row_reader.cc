@@ -17,8 +17,8 @@ namespace laneway::replay {
 namespace {
 
 constexpr std::chrono::days longest_run{366};
-// Leaves room to take a duration off.
-constexpr Duration furthest_instant = Duration::max() - 2 * longest_run;
+// Leaves room to add or take off a wait and a duration.
+constexpr Duration furthest_instant = Duration::max() - 3 * longest_run;
 
 template <class Target, class Value>
 bool assign_if_between(Target& target, std::optional<Value> value, Value least, Value most) {
@@ -136,6 +136,11 @@ absl::Status RowReader::settle(Times times, bool was_refused, Row& row) {
   row.duration = duration && !was_refused
                      ? std::max(*duration - queued.value_or(Duration()), Duration())
                      : unknown_duration;
+  if (row.duration == unknown_duration) return absl::OkStatus();
+  if (!start && !queued && end) start = *end - row.duration;
+  if (queued) row.logged_wait = *queued;
+  // Compared this way round, so that nothing overflows.
+  if (start > *arrival && *start - longest_run < *arrival) row.logged_wait = *start - *arrival;
   return absl::OkStatus();
 }
 
@@ -166,6 +171,7 @@ bool RowReader::read_cell(Column& column, std::string_view text, Times& times, R
       return assign_if_between(row.bytes, parse_size(as_number(column, text), column.unit), {},
                                Bytes(INT64_MAX));
     case Field::cpu_time:
+      row.has_cpu_time = true;
       // Many processors together can use more than `longest_run`.
       return assign_if_between(row.cpu_time, parse_length(as_number(column, text), column.unit), {},
                                furthest_instant);
