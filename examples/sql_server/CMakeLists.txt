@@ -25,9 +25,14 @@ target_link_libraries(laneway_sql_server PUBLIC
   PkgConfig::httplib)
 
 laneway_add_program(sql_server SOURCES main.cc LIBRARIES laneway_sql_server absl::flags_parse)
-laneway_add_program(sql_server_load
-  SOURCES load.cc ../overload_demo/report.cc
-  LIBRARIES laneway_sql_server)
+add_library(laneway_load_client STATIC load_client.cc ../overload_demo/report.cc)
+laneway_compile_options(laneway_load_client)
+target_link_libraries(laneway_load_client PUBLIC laneway_sql_server)
+laneway_add_program(sql_server_load SOURCES load.cc LIBRARIES laneway_load_client)
+if(TARGET laneway_replay)
+  laneway_add_program(sql_server_predict
+    SOURCES predict.cc LIBRARIES laneway_load_client laneway_replay)
+endif()
 
 if(LANEWAY_BUILD_TESTS)
   add_subdirectory(${PROJECT_SOURCE_DIR}/tests/sql_server ${PROJECT_BINARY_DIR}/tests/sql_server)

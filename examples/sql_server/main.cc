@@ -1,14 +1,18 @@
 #include <fmt/format.h>
+#include <laneway/decision_log.h>
 #include <laneway/druid/deployment.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 #include <random>
 #include <string>
 #include <thread>
+#include <utility>
 
 #include "absl/flags/flag.h"
 #include "absl/flags/parse.h"
@@ -21,6 +25,7 @@ ABSL_FLAG(std::string, config, "", "A config file: native, Druid, Drill, Doris o
 ABSL_FLAG(std::string, host, "127.0.0.1", "The address to listen on");
 ABSL_FLAG(std::uint16_t, port, 8082, "The port to listen on; 0 picks a free one");
 ABSL_FLAG(std::string, token, "", "For admin statements, kill and bypass; by default a random one");
+ABSL_FLAG(std::string, decision_log, "", "A file to log each query to, for laneway replay");
 
 namespace laneway::sql_server {
 namespace {
@@ -42,6 +47,28 @@ std::string random_token() {
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
 }
 
+// Threads inherit the mask, so this comes before any is started.
+sigset_t block_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+// SIGHUP reopens the log. The other signals end the process, once the log is written.
+[[noreturn]] void tend(DecisionLog& log, const sigset_t& signals) {
+  constexpr timespec between_flushes{.tv_sec = 0, .tv_nsec = 100'000'000};
+  for (absl::Status last;;) {
+    const int signal = sigtimedwait(&signals, nullptr, &between_flushes);
+    const absl::Status status = signal == SIGHUP ? log.reopen() : log.flush();
+    if (status != std::exchange(last, status) && !status.ok()) {
+      fmt::print(stderr, "sql_server: {}\n", std::string(status.message()));
+    }
+    if (signal == SIGINT || signal == SIGTERM) std::_Exit(128 + signal);
+  }
+}
+
 absl::Status serve() {
   Settings settings{.host = absl::GetFlag(FLAGS_host),
                     .port = absl::GetFlag(FLAGS_port),
@@ -56,6 +83,17 @@ absl::Status serve() {
     return read;
   }
 
+  std::shared_ptr<DecisionLog> log;
+  sigset_t signals{};
+  if (const std::string file = absl::GetFlag(FLAGS_decision_log); !file.empty()) {
+    auto opened = DecisionLog::open(file, {.flush_every = forever});
+    if (!opened.ok()) return opened.status();
+    log = *std::move(opened);
+    settings.options.observer = log->observer();
+    settings.options.measure_cpu_time = true;
+    signals = block_signals();
+  }
+
   const absl::StatusOr<workload::Database> database = open_database();
   if (!database.ok()) return database.status();
   const auto server = SqlServer::start(*database, settings);
@@ -68,6 +106,7 @@ absl::Status serve() {
              "\n",
              url);
   std::fflush(stdout);
+  if (log) tend(*log, signals);
   for (;;) pause();  // There is nothing to save, so a signal may simply end the process.
 }
 

@@ -49,10 +49,12 @@ laneway_add_library(laneway_config config
   sql/report.cc
   trino/resource_groups.cc
   trino/usage_limits.cc
+  ../decision_log/decision_log.cc
+  ../decision_log/entry.cc
   ../metrics/json.cc)
 target_link_libraries(laneway_config
   PUBLIC laneway::laneway
-  PRIVATE absl::cord absl::flat_hash_map absl::flat_hash_set absl::strings PCRE2::8BIT
+  PRIVATE absl::cord absl::flat_hash_map absl::flat_hash_set absl::strings PCRE2::8BIT Threads::Threads
     $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 add_subdirectory(druid)

@@ -108,7 +108,7 @@ std::vector<std::string> caveats_of(const Trace& trace, const Config& config) {
 
   for (const auto& [field, use] :
        needs_of(config, trace, !std::ranges::all_of(trace.rows, names_group))) {
-    if (trace.has(field) || (field == Field::cpu_time && trace.machine)) continue;
+    if (has_use(trace, field)) continue;
     caveats.push_back(fmt::format("it {0} {1}, which the log lacks. --{1} names a column for it.",
                                   use, facts_of(field).name));
   }

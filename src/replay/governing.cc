@@ -25,6 +25,11 @@ std::set<Field> governed_fields(Config config) {
   return needed;
 }
 
+bool has_use(const Trace& trace, Field field) {
+  return trace.has(field) || (field == Field::memory && trace.has(Field::used_memory)) ||
+         (field == Field::cpu_time && trace.machine);
+}
+
 bool shares_processors(Config config) {
   bool found = false;
   detail::for_each_limit(
@@ -34,7 +39,9 @@ bool shares_processors(Config config) {
 
 Checkpoints checkpoints_for(const Trace& trace, const Config& config) {
   const std::set<Field> needed = governed_fields(config);
-  const auto is_logged = [&](Field field) { return field != Field::duration && trace.has(field); };
+  const auto is_logged = [&](Field field) {
+    return field != Field::duration && has_use(trace, field);
+  };
   if (!trace.machine) {
     if (needed.empty()) return Checkpoints::none;
     return std::ranges::any_of(needed, is_logged) ? Checkpoints::evenly : Checkpoints::at_ends;
@@ -43,9 +50,8 @@ Checkpoints checkpoints_for(const Trace& trace, const Config& config) {
   bool has_cap = false;
   Config copy = config;
   detail::for_each_limit(copy, [&](const Limit& limit) { has_cap = has_cap || limit.max_cpu; });
-  const bool is_metered =
-      has_cap || needed.contains(Field::cpu_time) || std::ranges::any_of(needed, is_logged);
-  return is_metered ? Checkpoints::evenly : Checkpoints::at_ends;
+  return has_cap || std::ranges::any_of(needed, is_logged) ? Checkpoints::evenly
+                                                           : Checkpoints::at_ends;
 }
 
 Duration stride_after(const Row& row, Duration done, Checkpoints checkpoints) {
@@ -65,10 +71,11 @@ Usage usage_after(const Row& row, Duration done) {
                                      row.duration.count());
   };
   // The CPU time is always given, or the scheduler would measure the replay's own.
-  return {.rows = part_of(row.rows),
-          .bytes = Bytes(part_of(row.bytes.count())),
-          .memory = Bytes(part_of(row.memory.count())),
-          .cpu_time = Duration(part_of(row.cpu_time.count()))};
+  return {
+      .rows = part_of(row.rows),
+      .bytes = Bytes(part_of(row.bytes.count())),
+      .memory = Bytes(part_of((row.used_memory > Bytes() ? row.used_memory : row.memory).count())),
+      .cpu_time = Duration(part_of(row.cpu_time.count()))};
 }
 
 }  // namespace laneway::replay

@@ -13,6 +13,9 @@ namespace laneway::replay {
 /// What a config's rules, quotas and read rates go by. Run time is `Field::duration`.
 std::set<Field> governed_fields(Config config);
 
+/// Whether checkpoints can report this field.
+bool has_use(const Trace& trace, Field field);
+
 /// Whether it has `max_cpu` or `gives_way` anywhere.
 bool shares_processors(Config config);
 

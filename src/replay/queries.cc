@@ -67,14 +67,14 @@ absl::flat_hash_set<TextId> logged_names(const Trace& trace, TextId Row::*member
 
 bool is_chosen_by_system(const Trace& trace, Field field) {
   const Column* column = find_column(trace.columns, field);
-  return column != nullptr && column->is_from_format;
+  return column != nullptr && column->is_from_format && !trace.format->is_verbatim;
 }
 
 }  // namespace
 
 Queries::Queries(const Trace& trace, const Config& config) : trace_(trace), config_(config) {
   if (is_chosen_by_system(trace, Field::lane)) place_lanes();
-  if (trace.has(Field::group)) place_groups();
+  if (trace.has(Field::group) && !trace.format->is_verbatim) place_groups();
 }
 
 void Queries::place_lanes() {

@@ -333,12 +333,13 @@ absl::StatusOr<Outcome> simulate(const Trace& trace, const Config& config, const
   // Shadow mode admits everything, which would answer no question.
   enforced.shadow = false;
   // It would be a share of the processors of whichever machine runs the replay.
-  detail::for_each_limit(enforced, [](Limit& limit) { limit.max_cpu.reset(); });
+  if (!trace.machine) detail::for_each_limit(enforced, [](Limit& limit) { limit.max_cpu.reset(); });
   const Checkpoints checkpoints = checkpoints_for(trace, enforced);
   const auto clock = std::make_shared<ManualClock>();
   const auto alarms = std::make_shared<Alarms>();
   Simulation* observer = nullptr;
   Options options{.clock = clock, .timer = alarms};
+  if (trace.machine) options.processors = trace.machine->processors;
   if (checkpoints != Checkpoints::none) {
     options.observer = [&observer](const Event& event) { observer->observe(event); };
   }

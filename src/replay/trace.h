@@ -34,7 +34,9 @@ struct Row {
   Timeout timeout = forever;
   Timeout deadline = forever;
   double cost = 0;
+  /// Booked, and used unless the log tells the two apart.
   Bytes memory{};
+  Bytes used_memory{};
   /// Scanned.
   std::int64_t rows = 0;
   Bytes bytes{};

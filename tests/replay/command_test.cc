@@ -72,15 +72,20 @@ TEST_CASE_METHOD(ReplayFolder, "replay prints a table for each lane and group") 
 Read as a plain trace. Columns: arrival = start (ms, assumed), duration = duration (ms, assumed), priority = priority
 
 "pool.properties,lanes.properties": finished after 150ms, with at most 0 waiting
-  limit          slots  queries  admitted  rejected  waited  peak running  mean wait  p50  p99  max
-  total              2        3         2         1       0             2          0    0    0    0
-  lane low           1        2         1         1       0             1          0    0    0    0
-  group default      -        3         2         1       0             2          0    0    0    0
+  limit          slots  queries  admitted  rejected  waited  peak running  mean wait  p50  p99  max  mean latency  p99 latency
+  total              2        3         2         1       0             2          0    0    0    0         100ms        100ms
+  lane low           1        2         1         1       0             1          0    0    0    0         100ms        100ms
+  group default      -        3         2         1       0             2          0    0    0    0         100ms        100ms
+
+  quarter        run times  queries  admitted  rejected  waited  peak running  mean wait  p50  p99  max  mean latency  p99 latency
+  quickest  100ms to 100ms        1         1         0       0             1          0    0    0    0         100ms        100ms
+  second    100ms to 100ms        1         0         1       0             0          -    -    -    -             -            -
+  third     100ms to 100ms        1         1         0       0             1          0    0    0    0         100ms        100ms
 
   refused by  reason  queries  share
   lane low    full          1  33.3%
 
-Run times are taken as given and do not stretch with load. Waits are of admitted queries.
+Run times are taken as given and do not stretch with load; --processors makes them. Waits are of admitted queries.
 )");
 }
 

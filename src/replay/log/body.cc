@@ -16,7 +16,7 @@ namespace {
 Keys keys_of(const Layout& layout) {
   std::vector<std::size_t> wanted = layout.filter.indexes();
   for (const Column& column : layout.columns) wanted.push_back(column.index);
-  return {layout.header.names(), wanted};
+  return {layout.header.names(), wanted, layout.format->is_verbatim};
 }
 
 std::optional<DecimalMarks> marks_of(const Layout& layout) {
@@ -74,10 +74,16 @@ absl::Status Body::take_row(Cells cells) {
         fmt::format("the header has {} fields, and this row has {}", width, cells.size()));
   }
   const RowRule* rule = layout_.filter.rule_for(cells);
-  if (rule == nullptr || rule->reason.empty()) {
-    return rows_.read(cells, rule != nullptr, records_->line());
+  const RowKind kind = rule == nullptr ? RowKind::finished : rule->kind;
+  if (kind == RowKind::unreadable) return absl::InvalidArgumentError(std::string(rule->reason));
+  if (kind != RowKind::passed_over) return rows_.read(cells, kind, records_->line());
+  std::optional<std::int64_t> count = 1;
+  if (rule->is_count) {
+    const std::string_view text = cells[*layout_.header.find_any(rule->conditions.front().column)];
+    count = parse_scaled(text, 1);
+    if (!(count >= 0)) return detail::wrong_text("a count", text);
   }
-  ++trace_.passed_over[rule->reason];
+  trace_.passed_over[rule->reason] += static_cast<std::size_t>(*count);
   return absl::OkStatus();
 }
 

@@ -134,8 +134,9 @@ std::vector<std::string_view> parse_list(std::string_view text) {
   std::vector<std::string_view> items;
   while (!text.empty()) {
     const std::size_t end = is_exact ? text.find(item_end) : text.find_first_of(",;|");
-    std::string_view item = trimmed(text.substr(0, end));
-    if (item.size() >= 2 && item.front() == item.back() && (item[0] == '"' || item[0] == '\'')) {
+    std::string_view item = is_exact ? text.substr(0, end) : trimmed(text.substr(0, end));
+    if (!is_exact && item.size() >= 2 && item.front() == item.back() &&
+        (item[0] == '"' || item[0] == '\'')) {
       item = item.substr(1, item.size() - 2);
     }
     if (!item.empty()) items.push_back(item);

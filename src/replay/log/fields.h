@@ -32,6 +32,11 @@ enum class Field : std::uint8_t {
   rows,
   bytes,
   cpu_time,
+  used_memory,
+  width,
+  timeout,
+  deadline,
+  bypass,
 };
 
 enum class Measure : std::uint8_t { none, instant, length, size };
@@ -96,6 +101,13 @@ inline constexpr auto fields = std::to_array<FieldFacts>({
      "scan|scanned|bytesscanned|read|bytesread|totalbytesprocessed", Measure::size},
     {Field::cpu_time, "cpu-time", "the CPU time that it used, for --processors, rules and quotas",
      "cputime|totalcputime", Measure::length},
+    {Field::used_memory, "used-memory", "the memory that it used, if that is not what it booked",
+     "usedmemory", Measure::size},
+    {Field::width, "width", "how many slots it takes", "queryslots"},
+    {Field::timeout, "timeout", "how long it may wait", "waittimeout", Measure::length},
+    {Field::deadline, "deadline", "how long after its arrival it has to start or finish",
+     "relativedeadline", Measure::length},
+    {Field::bypass, "bypass", "whether it bypasses the limits", "bypasseslimits"},
 });
 
 constexpr const FieldFacts& facts_of(Field field) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -33,12 +34,26 @@ struct Condition {
   bool must_match = true;
 };
 
+/// What a row is.
+enum class RowKind : std::uint8_t {
+  finished,
+  failed,
+  /// It is kept, although its duration says nothing.
+  refused,
+  /// The same, but it left the queue of its own accord, and will again.
+  gave_up,
+  passed_over,
+  unreadable,
+};
+
 /// Picks out the rows for which all of its conditions hold.
 struct RowRule {
-  /// What they are, if they are to be passed over. Empty for queries that were refused, which are
-  /// kept although their duration says nothing.
+  RowKind kind;
+  /// What they are, if they are passed over or unreadable.
   std::string_view reason;
   std::vector<Condition> conditions;
+  /// Whether such a row stands for as many as its first condition's column says.
+  bool is_count = false;
 };
 
 struct Format {
@@ -59,6 +74,9 @@ struct Format {
   std::optional<Unit> time_unit{};
   /// Stands for an empty cell.
   std::string_view unmeasured{};
+  /// Whether it has each query as a scheduler got it. Then a text is never read as a missing value
+  /// or a list, and a lane or group is one that the query asked for.
+  bool is_verbatim = false;
   /// The fields that these do not find go by their usual names.
   std::vector<Source> sources{};
   /// A column with a usual name and another meaning.

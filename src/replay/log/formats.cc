@@ -1,3 +1,4 @@
+#include "laneway/decision_log.h"
 #include "replay/log/format.h"
 
 namespace laneway::replay {
@@ -18,12 +19,12 @@ Condition is_not(std::string_view column, std::string_view values) {
 
 template <class... Conditions>
 RowRule pass_over(std::string_view reason, Conditions... conditions) {
-  return {reason, {conditions...}};
+  return {RowKind::passed_over, reason, {conditions...}};
 }
 
 template <class... Conditions>
 RowRule refused(Conditions... conditions) {
-  return {"", {conditions...}};
+  return {RowKind::refused, "", {conditions...}};
 }
 
 // The log's keys and the table's columns mostly differ only in case and punctuation.
@@ -346,6 +347,53 @@ Format snowflake() {
   };
 }
 
+Format decision_log() {
+  static_assert(decision_log_version == 1, "every earlier version has to stay readable");
+  return {
+      .name = "laneway",
+      .title = "Laneway's decision log",
+      .signature = {"laneway_log"},
+      .is_verbatim = true,
+      .sources = {{arrival, "arrival"},
+                  {duration, "latency_ns", "wait_ns"},
+                  {cpu_time, "cpu_ns"},
+                  {priority, "priority"},
+                  {lane, "lane"},
+                  {group, "group"},
+                  {user, "user"},
+                  {source, "source"},
+                  {query_type, "query_type"},
+                  {original_user, "original_user"},
+                  {authenticated_user, "authenticated_user"},
+                  {user_groups, "user_groups"},
+                  {tags, "tags"},
+                  {fingerprint, "fingerprint"},
+                  {cost, "cost"},
+                  {width, "slots"},
+                  {bypass, "bypass"},
+                  {timeout, "timeout_ns"},
+                  {deadline, "deadline_ns"},
+                  {memory, "memory_bytes"},
+                  {used_memory, "used_memory_bytes"},
+                  {rows, "scan_rows"},
+                  {bytes, "scan_bytes"}},
+      .rules = {{RowKind::unreadable,
+                 "expected \"laneway_log\": 1; a later version needs a later laneway",
+                 {is_not("laneway_log", "1")}},
+                {RowKind::passed_over,
+                 "queries that the log had no room for",
+                 {is_not("dropped", "")},
+                 true},
+                pass_over("invalid queries", is("reason", "invalid_query")),
+                pass_over("queries to a closed scheduler", is("outcome", "refused"),
+                          is("reason", "closed")),
+                {RowKind::gave_up, "", {is("outcome", "refused"), is("reason", "cancelled")}},
+                // One that was not let back in had not done all its work.
+                refused(is("outcome", "refused|stopped")),
+                {RowKind::failed, "", {is("outcome", "failed")}}},
+  };
+}
+
 Format plain() {
   return {
       .name = "plain",
@@ -360,9 +408,9 @@ Format plain() {
 std::span<const Format> formats() {
   using namespace described;
   static const std::vector<Format> all = {
-      doris_log(),    doris_table(),   druid_log(), druid_sql_log(), druid_events(),
-      trino_events(), trino_queries(), drill_log(), postgresql(),    clickhouse(),
-      redshift(),     redshift_wlm(),  snowflake(), bigquery(),      plain()};
+      decision_log(), doris_log(),     doris_table(), druid_log(),  druid_sql_log(), druid_events(),
+      trino_events(), trino_queries(), drill_log(),   postgresql(), clickhouse(),    redshift(),
+      redshift_wlm(), snowflake(),     bigquery(),    plain()};
   return all;
 }
 

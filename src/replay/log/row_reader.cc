@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/numbers.h"
 #include "config/message.h"
 #include "config/quantity.h"
 #include "config/status_macros.h"
@@ -27,11 +28,11 @@ bool assign_if_between(Target& target, std::optional<Value> value, Value least, 
   return true;
 }
 
-bool read_priority(std::string_view text, int& priority) {
+bool read_whole_number(std::string_view text, int& whole) {
   const std::optional<double> number = detail::to_decimal(text);
   if (!number || std::abs(*number) > std::numeric_limits<int>::max()) return false;
-  priority = static_cast<int>(*number);
-  return priority == *number;
+  whole = static_cast<int>(*number);
+  return whole == *number;
 }
 
 std::optional<Bytes> parse_size(std::string_view text, Unit unit) {
@@ -55,6 +56,8 @@ std::string expectation_of(const Column& column) {
     case Measure::size:
       return fmt::format("a number of {} or a size such as 2GiB, from 0 up", unit);
     default:
+      if (column.field == Field::bypass) return "true or false";
+      if (column.field == Field::width) return "a whole number from 1 up";
       return column.field == Field::priority ? "a whole number" : "a number from 0 up";
   }
 }
@@ -81,14 +84,17 @@ absl::Status explain_bad_cell(const Column& column, std::string_view text) {
 
 }  // namespace
 
-absl::Status RowReader::read(Cells cells, bool was_refused, std::size_t line) {
+absl::Status RowReader::read(Cells cells, RowKind kind, std::size_t line) {
   line_ = line;
-  Row row;
+  const bool was_refused = kind == RowKind::refused || kind == RowKind::gave_up;
+  const bool is_verbatim = trace_.format->is_verbatim;
+  Row row{.failed = kind == RowKind::failed};
   Times times;
   for (Column& column : trace_.columns) {
-    std::string_view text = without_null(cells[column.index]);
+    std::string_view text = is_verbatim ? cells[column.index] : without_null(cells[column.index]);
     if (!column.glob.empty()) text = match_glob(column.glob, text).value_or("");
-    if (text.empty() || without_zero_fraction(text) == trace_.format->unmeasured) continue;
+    if (text.empty() || (!is_verbatim && without_zero_fraction(text) == trace_.format->unmeasured))
+      continue;
     if (read_cell(column, text, times, row)) {
       if (column.form == Form::none) column.form = Form::other;
     } else if (matters(column.field, was_refused)) {
@@ -96,6 +102,7 @@ absl::Status RowReader::read(Cells cells, bool was_refused, std::size_t line) {
     }
   }
   LANEWAY_RETURN_IF_ERROR(settle(times, was_refused, row));
+  if (kind == RowKind::gave_up && times.queued) row.timeout = *times.queued;
   trace_.rows.push_back(row);
   return absl::OkStatus();
 }
@@ -157,7 +164,7 @@ bool RowReader::read_cell(Column& column, std::string_view text, Times& times, R
     case Field::queued:
       return read_length(column, text, times.queued);
     case Field::priority:
-      return read_priority(as_number(column, text), row.priority);
+      return read_whole_number(as_number(column, text), row.priority);
     case Field::cost:
       return assign_if_between(row.cost, detail::to_decimal(as_number(column, text)), 0.0,
                                HUGE_VAL);
@@ -175,6 +182,17 @@ bool RowReader::read_cell(Column& column, std::string_view text, Times& times, R
       // Many processors together can use more than `longest_run`.
       return assign_if_between(row.cpu_time, parse_length(as_number(column, text), column.unit), {},
                                furthest_instant);
+    case Field::used_memory:
+      return assign_if_between(row.used_memory, parse_size(as_number(column, text), column.unit),
+                               {}, Bytes(INT64_MAX));
+    case Field::width:
+      return read_whole_number(as_number(column, text), row.slots) && row.slots > 0;
+    case Field::timeout:
+      return read_timeout(column, text, row.timeout);
+    case Field::deadline:
+      return read_timeout(column, text, row.deadline);
+    case Field::bypass:
+      return absl::SimpleAtob(detail::absl_view(text), &row.bypasses);
     case Field::user:
       return read_text(text, row.user);
     case Field::group:
@@ -220,6 +238,11 @@ bool RowReader::read_length(const Column& column, std::string_view text,
                            Duration(longest_run));
 }
 
+bool RowReader::read_timeout(const Column& column, std::string_view text, Timeout& timeout) {
+  return assign_if_between(timeout, parse_length(as_number(column, text), column.unit), {},
+                           Duration::max());
+}
+
 bool RowReader::read_text(std::string_view text, TextId& id) {
   const auto [entry, is_new] =
       text_ids_.try_emplace(detail::absl_view(text), static_cast<TextId>(trace_.texts.size()));
@@ -230,7 +253,7 @@ bool RowReader::read_text(std::string_view text, TextId& id) {
 
 // Trino writes a full name as a list of its steps.
 bool RowReader::read_group(std::string_view text, TextId& id) {
-  if (!is_list(text)) return read_text(text, id);
+  if (trace_.format->is_verbatim || !is_list(text)) return read_text(text, id);
   const auto [entry, is_new] = group_ids_.try_emplace(detail::absl_view(text));
   if (is_new) read_text(fmt::to_string(fmt::join(parse_list(text), ".")), entry->second);
   id = entry->second;

@@ -38,7 +38,7 @@ class RowReader {
   }
 
   /// Adds a row, or says what is wrong with it.
-  absl::Status read(Cells cells, bool was_refused, std::size_t line);
+  absl::Status read(Cells cells, RowKind kind, std::size_t line);
 
   [[nodiscard]] const Remarks& remarks() const { return remarks_; }
 
@@ -54,6 +54,7 @@ class RowReader {
   bool read_cell(Column& column, std::string_view text, Times& times, Row& row);
   bool read_instant(Column& column, std::string_view text, std::optional<Duration>& instant);
   bool read_length(const Column& column, std::string_view text, std::optional<Duration>& length);
+  bool read_timeout(const Column& column, std::string_view text, Timeout& timeout);
   bool read_text(std::string_view text, TextId& id);
   bool read_group(std::string_view text, TextId& id);
   std::string_view as_number(const Column& column, std::string_view text);

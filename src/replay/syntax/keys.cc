@@ -17,8 +17,13 @@ bool is_same_key(std::string_view key, std::string_view name) {
 
 }  // namespace
 
-Keys::Keys(std::span<const std::string> names, std::span<const std::size_t> wanted)
-    : is_learning_(false), by_size_(longest + 1), parents_(longest + 1), cells_(names.size()) {
+Keys::Keys(std::span<const std::string> names, std::span<const std::size_t> wanted,
+           bool keeps_spaces)
+    : is_learning_(false),
+      keeps_spaces_(keeps_spaces),
+      by_size_(longest + 1),
+      parents_(longest + 1),
+      cells_(names.size()) {
   for (const std::size_t index : wanted) {
     const std::string& name = names[index];
     if (name.size() > longest || std::ranges::count(wanted_, index, &Wanted::index) > 0) continue;
@@ -56,7 +61,8 @@ bool Keys::wants_any_below(std::string_view path) const {
 }
 
 Cells Keys::cells() {
-  for (const Wanted& each : wanted_) cells_[each.index] = trimmed(each.value);
+  for (const Wanted& each : wanted_)
+    cells_[each.index] = keeps_spaces_ ? std::string_view(each.value) : trimmed(each.value);
   return cells_;
 }
 

@@ -23,7 +23,7 @@ class Keys {
   /// Keeps no values, and learns which keys there are.
   Keys() = default;
   /// Keeps the values of those `names` that `wanted` points to, in any letter case.
-  Keys(std::span<const std::string> names, std::span<const std::size_t> wanted);
+  Keys(std::span<const std::string> names, std::span<const std::size_t> wanted, bool keeps_spaces);
 
   /// In the order in which they were first met.
   [[nodiscard]] const std::vector<std::string>& learned() const { return learned_; }
@@ -47,6 +47,7 @@ class Keys {
   };
 
   bool is_learning_ = true;
+  bool keeps_spaces_ = false;
   std::vector<std::string> learned_;
   absl::flat_hash_set<std::string> known_;
 
