@@ -20,12 +20,18 @@ class ABSL_LOCKABLE Mutex {
   /// Call between `unlock` and `lock`. A thread that locks again at once would beat any that the
   /// unlock has only begun to wake.
   void let_others_in() const noexcept {
-    if (waiting_.load(std::memory_order_relaxed) > 0) platform::nap();
+    const std::uint32_t seen = served_.load(std::memory_order_relaxed);
+    if (seen == came_.load(std::memory_order_relaxed)) return;
+    constexpr int most_naps = 8;
+    for (int naps = 0; naps < most_naps; ++naps) {
+      platform::nap();
+      if (served_.load(std::memory_order_relaxed) != seen) return;
+    }
   }
 
  private:
   [[gnu::noinline]] void wait_for_turn() noexcept {
-    waiting_.fetch_add(1, std::memory_order_relaxed);
+    came_.fetch_add(1, std::memory_order_relaxed);
     // Most holders are gone sooner than a sleep would begin.
     bool is_locked = false;
     for (int tries = 0; tries < 8 && !is_locked; ++tries) {
@@ -33,12 +39,13 @@ class ABSL_LOCKABLE Mutex {
       is_locked = mutex_.try_lock();
     }
     if (!is_locked) mutex_.lock();
-    waiting_.fetch_add(-1, std::memory_order_relaxed);
+    served_.store(served_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
 
   platform::Mutex mutex_;
-  /// A hint to `let_others_in`; publishes nothing.
-  Atomic<std::int32_t> waiting_{0};
+  /// How many threads have begun and ended a wait. Hints to `let_others_in`, which publish nothing.
+  Atomic<std::uint32_t> came_{0};
+  Atomic<std::uint32_t> served_{0};
 };
 
 }  // namespace laneway::detail

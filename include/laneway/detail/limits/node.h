@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -157,6 +158,10 @@ struct Path : Hook<InTree> {
 
   [[nodiscard]] bool is_idle() const noexcept {
     return used.queries == 0 && waiting == 0 && bypassing == 0 && pins == 0;
+  }
+
+  [[nodiscard]] std::string_view lane_name() const noexcept {
+    return lane != nullptr ? std::string_view(lane->name) : std::string_view();
   }
 
   /// Set if its lane is one of the learned ones.

@@ -48,8 +48,7 @@ LANEWAY_DEFINE void Slot::release_slowly(detail::Seat* seat) noexcept {
 }
 
 LANEWAY_DEFINE std::string_view Slot::lane() const noexcept {
-  const detail::Node* lane = *this ? detail::ticket_of(seat_).path_for_holder().lane : nullptr;
-  return lane != nullptr ? std::string_view(lane->name) : std::string_view();
+  return *this ? detail::ticket_of(seat_).path_for_holder().lane_name() : std::string_view();
 }
 
 LANEWAY_DEFINE std::string_view Slot::group() const noexcept {

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
-
-#include <iterator>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -17,52 +17,72 @@
 // The queries that wait and run, copied a few at a time and sorted outside the lock.
 namespace laneway::detail {
 
-/// Takes the items that are made under the lock. Adding to a long list there could have the
-/// allocator tidy its heap, which takes milliseconds after a long listing has been freed.
+/// Takes the items that are made under the lock, and their text, in memory that it has ready.
+/// Allocating there could have the allocator tidy its heap, which takes milliseconds after a long
+/// listing has been freed.
 template <class Item>
-struct Batch : std::vector<Item> {
-  Batch() { this->reserve(2 * Transaction::pieces_in_a_breath); }
+class Batch {
+ public:
+  Batch() {
+    items_.reserve(2 * Transaction::pieces_in_a_breath);
+    text_.reserve(256 * items_.capacity());
+  }
+
+  Item& add(const Path& path, const Demand& demand, const Ticket* ticket) {
+    static const Label unnamed;
+    const Label& label = ticket != nullptr ? ticket->label : unnamed;
+    auto& [item, sizes] = items_.emplace_back();
+    const Texts texts{label.id(), label.user(), path.lane_name(), path.group.name};
+    for (std::size_t field = 0; field < texts.size(); ++field) {
+      text_ += texts[field];
+      sizes[field] = texts[field].size();
+    }
+    item.slots = static_cast<int>(demand.slots);
+    item.memory = Bytes(demand.memory);
+    return item;
+  }
 
   /// Call outside the lock.
   void move_to(std::vector<Item>& list) {
-    std::move(this->begin(), this->end(), std::back_inserter(list));
-    this->clear();
+    std::size_t at = 0;
+    for (auto& [item, sizes] : items_) {
+      const std::array fields{&item.id, &item.user, &item.lane, &item.group};
+      for (std::size_t field = 0; field < fields.size(); at += sizes[field++]) {
+        fields[field]->assign(text_, at, sizes[field]);
+      }
+      list.push_back(std::move(item));
+    }
+    items_.clear();
+    text_.clear();
   }
+
+ private:
+  using Texts = std::array<std::string_view, 4>;
+
+  std::vector<std::pair<Item, std::array<std::size_t, 4>>> items_;
+  std::string text_;
 };
 
-inline void describe(QueryInfo& info, const Path& path, const Demand& demand,
-                     const Ticket* ticket) {
-  if (ticket != nullptr) {
-    info.id = ticket->label.id();
-    info.user = ticket->label.user();
-  }
-  if (path.lane != nullptr) info.lane = path.lane->name;
-  info.group = path.group.name;
-  info.slots = static_cast<int>(demand.slots);
-  info.memory = Bytes(demand.memory);
-}
-
-struct ListedWaiter {
+struct ListedWaiter : WaitingQuery {
   friend bool operator<(const ListedWaiter& a, const ListedWaiter& b) { return a.key < b.key; }
 
   Ordering::Key key;
-  WaitingQuery info{};
   /// Set if it has a forecast.
-  std::optional<Seconds> work{};
-  std::optional<Pace> pace{};
+  std::optional<Seconds> work;
+  std::optional<Pace> pace;
 };
 
-inline ListedWaiter list_waiter(Transaction& txn, const Queued& waiter, Ordering::Key key) {
-  ListedWaiter listed{std::move(key)};
-  describe(listed.info, *waiter.path, waiter.demand, waiter.ticket);
-  listed.info.priority = waiter.priority;
-  listed.info.age = txn.now() - waiter.arrived;
-  listed.info.deadline = waiter.deadline;
+inline void list_waiter(Transaction& txn, const Queued& waiter, Ordering::Key key,
+                        Batch<ListedWaiter>& batch) {
+  ListedWaiter& listed = batch.add(*waiter.path, waiter.demand, waiter.ticket);
+  listed.key = std::move(key);
+  listed.priority = waiter.priority;
+  listed.age = txn.now() - waiter.arrived;
+  listed.deadline = waiter.deadline;
   const Obstacle obstacle = obstacle_for(txn, waiter);
-  listed.info.held_by = obstacle.explain(txn.now);
+  listed.held_by = obstacle.explain(txn.now);
   if (waiter.ticket != nullptr && waiter.ticket->tier) listed.work = work_of(waiter);
   listed.pace = txn.books.tuner.pace_at(obstacle, forecast_of(waiter));
-  return listed;
 }
 
 inline std::vector<WaitingQuery> list_waiting(Core& core, std::size_t most) {
@@ -83,7 +103,7 @@ inline std::vector<WaitingQuery> list_waiting(Core& core, std::size_t most) {
     while (const Queued* waiter = walk.step()) {
       Ordering::Key key = txn.ledger.queue.ordering(txn.now).key_of(*waiter);
       const bool is_in = !cut_off || key < *cut_off;
-      if (is_in) batch.push_back(list_waiter(txn, *waiter, std::move(key)));
+      if (is_in) list_waiter(txn, *waiter, std::move(key), batch);
       if (!txn.is_out_of_breath(is_in ? 2 : 1)) continue;
       txn.breathe([&] {
         batch.move_to(best);
@@ -97,14 +117,14 @@ inline std::vector<WaitingQuery> list_waiting(Core& core, std::size_t most) {
 
   std::vector<WaitingQuery> listed;
   std::map<std::pair<std::string, std::string>, Seconds> work_ahead;
-  for (auto& [key, info, work, pace] : best) {
-    if (work && pace) {
-      Seconds& ahead = work_ahead[{info.lane, info.group}];
-      info.expected_wait = pace->wait_behind(ahead);
-      ahead += *work;
+  for (ListedWaiter& waiter : best) {
+    if (waiter.work && waiter.pace) {
+      Seconds& ahead = work_ahead[{waiter.lane, waiter.group}];
+      waiter.expected_wait = waiter.pace->wait_behind(ahead);
+      ahead += *waiter.work;
     }
-    info.place = listed.size() + 1;
-    listed.push_back(std::move(info));
+    waiter.place = listed.size() + 1;
+    listed.push_back(std::move(static_cast<WaitingQuery&>(waiter)));
   }
   return listed;
 }
@@ -118,8 +138,7 @@ inline std::vector<RunningQuery> list_running(Core& core, Duration min_age) {
       if (ticket.stage != Ticket::Stage::running || ticket.label.empty()) return;
       const Duration age = std::max(txn.now() - ticket.started, Duration());
       if (age < min_age) return;
-      RunningQuery& info = batch.emplace_back();
-      describe(info, *ticket.path, ticket.demand, &ticket);
+      RunningQuery& info = batch.add(*ticket.path, ticket.demand, &ticket);
       info.priority = ticket.priority;
       info.age = age;
       info.bypass = ticket.bypasses;
