@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -36,6 +37,20 @@ struct WaitingQuery : QueryInfo {
 struct RunningQuery : QueryInfo {
   bool bypass = false;
   bool cancelled = false;
+};
+
+/// What is known of the queries with one fingerprint.
+struct LearnedShape {
+  std::uint64_t fingerprint = 0;
+  /// Where the next would start. Empty unless the laning is learned.
+  std::string lane{};
+  /// How many recent runs its times rest on. They stop counting at a few dozen.
+  std::int64_t runs = 0;
+  /// The geometric mean of their run times, and the arithmetic one.
+  Duration typical{};
+  Duration mean{};
+  /// What is booked for one that asks for no memory.
+  Bytes memory{};
 };
 
 }  // namespace laneway

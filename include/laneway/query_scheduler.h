@@ -152,6 +152,9 @@ class QueryScheduler {
   /// The running queries that have an id and are at least `min_age` old, oldest first.
   [[nodiscard]] std::vector<RunningQuery> running(Duration min_age = {}) const;
 
+  /// By fingerprint. Empty unless the config learns.
+  [[nodiscard]] std::vector<LearnedShape> shapes() const;
+
   /// The watch list, by fingerprint.
   [[nodiscard]] std::vector<Quarantine> quarantined() const;
 

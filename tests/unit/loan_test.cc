@@ -5,6 +5,7 @@
 #include <random>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "support/catch.h"
 #include "support/rig.h"
@@ -146,12 +147,17 @@ TEST_CASE("Runs on a loan are counted, observed and learned from") {
   CHECK(borrower.loan);
 
   const std::string quick_lane = rig->classify(query)->lane;
+  CHECK(std::chrono::round<std::chrono::microseconds>(rig->shapes().at(0).typical) == 100us);
   for (int run = 0; run < 50; ++run) {
     rig.clock->advance(5s);
     borrower.loan.report(query, 5s);
   }
   CHECK(borrower.recalls == 1);
-  CHECK(rig->classify(query)->lane != quick_lane);
+  const std::vector<LearnedShape> shapes = rig->shapes();
+  REQUIRE(shapes.size() == 1);
+  CHECK(shapes[0].fingerprint == 5);
+  CHECK(shapes[0].lane != quick_lane);
+  CHECK(shapes[0].lane == rig->classify(query)->lane);
 }
 
 TEST_CASE("A loan may outlive its scheduler") {

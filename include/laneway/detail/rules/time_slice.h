@@ -14,19 +14,33 @@ namespace laneway::detail {
 /// undone without privilege. Older kernels ignore it.
 class TimeSlice {
  public:
+  static constexpr std::uint64_t longest_nanoseconds = 100'000'000;
+
   static TimeSlice& here() noexcept {
     thread_local TimeSlice own;
     return own;
   }
 
   void lengthen() noexcept {
-    constexpr std::uint64_t longest_nanoseconds = 100'000'000;
-    if (!usual_) usual_ = exchange(longest_nanoseconds);
+    if (!usual_) usual_ = exchange(0, longest_nanoseconds);
   }
 
   void restore() noexcept {
-    if (usual_) exchange(*usual_);
+    if (usual_) exchange(0, *usual_);
     usual_.reset();
+  }
+
+  /// Returns the slice that it had. Thread zero is the caller.
+  static std::uint64_t exchange(pid_t thread, std::uint64_t slice) noexcept {
+    Attributes attributes{};
+    if (syscall(SYS_sched_getattr, thread, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER) {
+      return 0;
+    }
+    const std::uint64_t before = attributes.slice;
+    attributes.slice = slice;
+    syscall(SYS_sched_setattr, thread, &attributes, 0);
+    return before;
   }
 
  private:
@@ -41,18 +55,6 @@ class TimeSlice {
     std::uint64_t deadline;
     std::uint64_t period;
   };
-
-  static std::uint64_t exchange(std::uint64_t slice) noexcept {
-    Attributes attributes{};
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
-        attributes.policy != SCHED_OTHER) {
-      return 0;
-    }
-    const std::uint64_t before = attributes.slice;
-    attributes.slice = slice;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-    return before;
-  }
 
   std::optional<std::uint64_t> usual_;
 };

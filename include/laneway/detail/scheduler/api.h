@@ -309,7 +309,8 @@ LANEWAY_DEFINE std::vector<Quarantine> QueryScheduler::quarantined() const {
 }
 
 LANEWAY_DEFINE std::string QueryScheduler::save_learned() const {
-  return detail::save_learned(*core_);
+  detail::Saved learned = detail::copy_learned(*core_);
+  return detail::write_saved(learned);
 }
 
 LANEWAY_DEFINE absl::Status QueryScheduler::load_learned(std::string_view saved) {
@@ -338,6 +339,10 @@ LANEWAY_DEFINE std::vector<WaitingQuery> QueryScheduler::waiting(std::size_t mos
 
 LANEWAY_DEFINE std::vector<RunningQuery> QueryScheduler::running(Duration min_age) const {
   return detail::list_running(*core_, min_age);
+}
+
+LANEWAY_DEFINE std::vector<LearnedShape> QueryScheduler::shapes() const {
+  return detail::list_shapes(*core_);
 }
 
 LANEWAY_DEFINE absl::StatusOr<Classification> QueryScheduler::classify(const Query& query) const {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,10 +12,12 @@
 #include <utility>
 #include <vector>
 
-#include "laneway/detail/scheduler/waiting.h"
+#include "laneway/detail/scheduler/admit.h"
+#include "laneway/detail/scheduler/saving.h"
 #include "laneway/listing.h"
 
-// The queries that wait and run, copied a few at a time and sorted outside the lock.
+// The queries that wait and run, and the learned shapes, copied a few at a time and sorted outside
+// the lock.
 namespace laneway::detail {
 
 /// Takes the items that are made under the lock, and their text, in memory that it has ready.
@@ -151,6 +154,27 @@ inline std::vector<RunningQuery> list_running(Core& core, Duration min_age) {
   batch.move_to(listed);
   std::sort(listed.begin(), listed.end(), [](const RunningQuery& a, const RunningQuery& b) {
     return std::tie(b.age, a.id) < std::tie(a.age, b.id);
+  });
+  return listed;
+}
+
+inline std::vector<LearnedShape> list_shapes(Core& core) {
+  const Saved learned = copy_learned(core);
+  const std::shared_ptr<const Plan> plan = borrow_plan(core);
+  const bool sorts = plan->limits->lane_for(Length::lengthy) != nullptr;
+  std::vector<LearnedShape> listed;
+  for (const auto& [fingerprint, shape] : learned.shapes) {
+    const Forecast forecast = shape.times.count > 0 ? shape.times.forecast() : Forecast();
+    listed.push_back(
+        {.fingerprint = fingerprint,
+         .lane = sorts ? plan->lane(plan->lane_for({}, {.fingerprint = fingerprint}, 0))->name : "",
+         .runs = shape.times.count,
+         .typical = Timeout(forecast.typical).duration(),
+         .mean = Timeout(forecast.mean).duration(),
+         .memory = Bytes(shape.memory)});
+  }
+  std::sort(listed.begin(), listed.end(), [](const LearnedShape& a, const LearnedShape& b) {
+    return a.fingerprint < b.fingerprint;
   });
   return listed;
 }

@@ -30,7 +30,7 @@ void for_each_automatic(Transaction& txn, Visit visit) {
   txn.outbox.errands().references.push_back(plan);
 }
 
-inline std::string save_learned(Core& core) {
+inline Saved copy_learned(Core& core) {
   Saved saved;
   if (Transaction txn(core, Transaction::Kind::only_looks);
       const std::shared_ptr<Learner> learner = txn.books.plan->learner) {
@@ -52,7 +52,7 @@ inline std::string save_learned(Core& core) {
       saved.limits.push_back({name, node.search->settled_limit()});
     });
   }
-  return write_saved(saved);
+  return saved;
 }
 
 inline absl::Status load_learned(Core& core, std::string_view text) {
