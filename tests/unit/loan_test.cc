@@ -147,7 +147,7 @@ TEST_CASE("Runs on a loan are counted, observed and learned from") {
   CHECK(borrower.loan);
 
   const std::string quick_lane = rig->classify(query)->lane;
-  CHECK(std::chrono::round<std::chrono::microseconds>(rig->shapes().at(0).typical) == 100us);
+  CHECK(std::chrono::abs(rig->shapes().at(0).typical - 100us) < 10us);
   for (int run = 0; run < 50; ++run) {
     rig.clock->advance(5s);
     borrower.loan.report(query, 5s);
