@@ -14,8 +14,8 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
 #include "absl/strings/string_view.h"
-#include "laneway/histogram.h"
 #include "laneway/query.h"
+#include "laneway/snapshot.h"
 
 namespace laneway::bench {
 

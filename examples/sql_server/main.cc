@@ -1,6 +1,6 @@
 #include <fmt/format.h>
-#include <laneway/decision_log.h>
-#include <laneway/druid/deployment.h>
+#include <laneway/config/decision_log.h>
+#include <laneway/config/druid/deployment.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "sql_server/messages.h"
 
 #include <fmt/format.h>
-#include <laneway/druid/error_response.h>
+#include <laneway/config/druid/error_response.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <laneway/druid/request.h>
+#include <laneway/config/druid/request.h>
+#include <laneway/config/statement.h>
 #include <laneway/listing.h>
 #include <laneway/rule.h>
-#include <laneway/sql_connection.h>
-#include <laneway/sql_result.h>
 
 #include <chrono>
 #include <optional>

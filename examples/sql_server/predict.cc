@@ -2,7 +2,7 @@
 // decision log on, replays that log under other configs, and then runs the server with each.
 
 #include <fmt/format.h>
-#include <laneway/decision_log.h>
+#include <laneway/config/decision_log.h>
 
 #include <chrono>
 #include <cstdio>

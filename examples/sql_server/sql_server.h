@@ -1,7 +1,7 @@
 #pragma once
 
+#include <laneway/config/druid/request.h>
 #include <laneway/config_file.h>
-#include <laneway/druid/request.h>
 #include <laneway/laneway.h>
 #include <laneway/sql_admin.h>
 

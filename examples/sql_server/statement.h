@@ -1,6 +1,6 @@
 #pragma once
 
-#include <laneway/usage.h>
+#include <laneway/slot.h>
 #include <sqlite3.h>
 
 #include <cstdint>

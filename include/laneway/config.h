@@ -3,20 +3,48 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "laneway/lane.h"
-#include "laneway/laning.h"
 #include "laneway/limit.h"
-#include "laneway/prioritization.h"
 #include "laneway/selector.h"
-#include "laneway/workload_group.h"
+#include "laneway/strategies.h"
 
 namespace laneway {
+
+/// A kind of work, such as "low" or "large". A query is in at most one lane.
+struct Lane {
+  std::string name{};
+  Limit limit{};
+
+  friend bool operator==(const Lane&, const Lane&) = default;
+};
+
+/// Whose work a query is. A query is in exactly one group, and is charged to its ancestors too.
+struct WorkloadGroup {
+  /// One step of the full name, which joins the steps with dots: "adhoc.reports". A name with
+  /// variables, such as "${USER}", is a template: selectors make a group of it for each value.
+  std::string name{};
+  Limit limit{};
+
+  /// Siblings that have waiters share slot time in proportion to their weights.
+  double weight = 1;
+
+  /// Settings that the host enforces, such as a CPU cap. `Slot::attribute` hands them over.
+  std::map<std::string, std::string> attributes{};
+
+  std::vector<WorkloadGroup> subgroups{};
+
+  /// Limits on this group's queries, and its subgroups', in some of the config's lanes. In a
+  /// template, each group has its own. They can have no guarantee and cannot be cluster-wide.
+  std::vector<Lane> lanes{};
+
+  friend bool operator==(const WorkloadGroup&, const WorkloadGroup&) = default;
+};
 
 inline constexpr std::size_t max_lanes = 256;
 inline constexpr std::size_t max_group_depth = 16;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Needs the library laneway::config.
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -10,8 +12,8 @@
 
 #include "absl/status/statusor.h"
 #include "laneway/config.h"
-#include "laneway/note.h"
-#include "laneway/sql_state.h"
+#include "laneway/config/note.h"
+#include "laneway/config/sql_state.h"
 
 namespace laneway {
 

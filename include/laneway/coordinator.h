@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "laneway/bound.h"
-#include "laneway/lease_state.h"
+#include "laneway/limit.h"
 #include "laneway/rejection.h"
+#include "laneway/snapshot.h"
 #include "laneway/units.h"
 
 // How a scheduler shares limits with other processes. A host needs only <laneway/zookeeper.h>; this

@@ -9,13 +9,14 @@
 #include <stop_token>
 #include <utility>
 
+#include "laneway/detail/parking/resumption.h"
 #include "laneway/query_scheduler.h"
-#include "laneway/resumption.h"
 
 namespace laneway {
 
-/// A host's way to run a `Resumption` later, such as `[&](auto task) { pool.post(task); }`. It is
-/// called from a `Waiter`'s callback, so it must not run the task itself, block or throw.
+/// A host's way to run a `Resumption`, a copyable `void()`, later, such as `[&](auto task) {
+/// pool.post(task); }`. It is called from a `Waiter`'s callback, so it must not run the task
+/// itself, block or throw.
 template <class Post>
 concept Executor = std::move_constructible<Post> && std::invocable<Post&, Resumption>;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Needs the library laneway::config.
+
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
@@ -8,7 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "laneway/doris.h"
+#include "laneway/config/doris.h"
 
 namespace laneway {
 

@@ -1,11 +1,11 @@
 #pragma once
 
-// Everything for a host that speaks Druid. The target is laneway::config.
+// Needs the library laneway::config. Everything for a host that speaks Druid.
 
-#include "laneway/druid/deployment.h"
-#include "laneway/druid/error_response.h"
-#include "laneway/druid/iso8601.h"
-#include "laneway/druid/request.h"
-#include "laneway/druid/router.h"
-#include "laneway/druid/rules.h"
-#include "laneway/druid/server_selection.h"
+#include "laneway/config/druid/deployment.h"
+#include "laneway/config/druid/error_response.h"
+#include "laneway/config/druid/iso8601.h"
+#include "laneway/config/druid/request.h"
+#include "laneway/config/druid/router.h"
+#include "laneway/config/druid/rules.h"
+#include "laneway/config/druid/server_selection.h"

@@ -1,16 +1,129 @@
 #pragma once
 
 #include <chrono>
+#include <concepts>
 #include <cstdint>
 #include <optional>
+#include <type_traits>
+#include <variant>
 #include <vector>
 
-#include "laneway/bound.h"
-#include "laneway/memory_grant.h"
 #include "laneway/rule.h"
 #include "laneway/units.h"
 
 namespace laneway {
+
+struct Unlimited {
+  friend constexpr bool operator==(Unlimited, Unlimited) = default;
+};
+inline constexpr Unlimited unlimited{};
+
+/// A concurrency that the scheduler finds by itself: the point past which more of it gets no more
+/// work done. It starts at the number of processors.
+struct AutoConcurrency {
+  std::int64_t min = 1;
+  std::int64_t max = 1024;
+  /// If set, the limit's queue holds no more than this many waiters for each of its present slots.
+  std::optional<std::int64_t> queue_per_slot{};
+
+  friend constexpr bool operator==(const AutoConcurrency&, const AutoConcurrency&) = default;
+};
+
+/// An upper bound: `unlimited`, an amount or, where `Relative`, a percentage. Zero means zero.
+template <class Amount, bool Relative>
+class Bound {
+ public:
+  constexpr Bound() = default;
+  constexpr Bound(Unlimited /*unused*/) noexcept {}
+  constexpr Bound(Percent share) noexcept requires Relative : value_(share) {}
+
+  constexpr Bound(AutoConcurrency range) noexcept requires(Relative&& std::is_integral_v<Amount>)
+      : value_(range) {}
+
+  template <class Value>
+  requires std::same_as<Value, Amount> ||(std::integral<Value>&& std::is_arithmetic_v<Amount>)  //
+      constexpr Bound(Value amount) noexcept
+      : value_(static_cast<Amount>(amount)) {}
+
+  [[nodiscard]] constexpr bool is_unlimited() const noexcept {
+    return std::holds_alternative<Unlimited>(value_);
+  }
+  /// For an automatic bound, the most that it can be.
+  [[nodiscard]] constexpr std::optional<Amount> amount() const noexcept {
+    return automatic() ? std::optional(static_cast<Amount>(automatic()->max)) : get<Amount>();
+  }
+  [[nodiscard]] constexpr std::optional<AutoConcurrency> automatic() const noexcept {
+    return get<AutoConcurrency>();
+  }
+  [[nodiscard]] constexpr std::optional<Percent> percent() const noexcept { return get<Percent>(); }
+
+  friend constexpr bool operator==(const Bound&, const Bound&) = default;
+
+ private:
+  template <class Kind>
+  [[nodiscard]] constexpr std::optional<Kind> get() const noexcept {
+    const Kind* held = std::get_if<Kind>(&value_);
+    return held != nullptr ? std::optional(*held) : std::nullopt;
+  }
+
+  std::variant<Unlimited, Amount, Percent, AutoConcurrency> value_;
+};
+
+/// Slots, or `AutoConcurrency`. A percentage is of the nearest enclosing limit that is not
+/// unlimited, rounded up.
+using Concurrency = Bound<std::int64_t, true>;
+using QueueSize = Bound<std::int64_t, false>;
+/// A percentage is of `Config::memory_size`, rounded down.
+using MemoryBudget = Bound<Bytes, true>;
+using CostBudget = Bound<double, false>;
+
+/// Each query is granted what it asks for in `Query::memory`.
+struct RequestedGrant {
+  friend bool operator==(const RequestedGrant&, const RequestedGrant&) = default;
+};
+
+/// A fixed size for each slot, booked at admission.
+struct PerSlotGrant {
+  Bytes bytes{};
+  friend bool operator==(const PerSlotGrant&, const PerSlotGrant&) = default;
+};
+
+/// `share` of the limit's `max_memory`, split evenly over its `max_concurrency` and booked at
+/// admission. This is Doris's `fixed` slot policy.
+struct FixedShareGrant {
+  Percent share{100};
+  friend bool operator==(const FixedShareGrant&, const FixedShareGrant&) = default;
+};
+
+/// `share` of the limit's `max_memory`, split over the slots in use at the moment of asking. It
+/// changes as queries come and go, so it is not booked. This is Doris's `dynamic` slot policy.
+struct DynamicShareGrant {
+  Percent share{100};
+  friend bool operator==(const DynamicShareGrant&, const DynamicShareGrant&) = default;
+};
+
+/// What `Slot::memory()` gives a query that asks for no memory itself. The first limit on the
+/// query's path that sets a policy decides: its lane, its group, each ancestor, the total.
+using MemoryGrant = std::variant<RequestedGrant, PerSlotGrant, FixedShareGrant, DynamicShareGrant>;
+
+/// Drill's way to divide a node's memory between a small and a large lane.
+struct RatioSplit {
+  std::int64_t small_slots = 0;
+  std::int64_t large_slots = 0;
+  double ratio = 10;     ///< How many small grants make a large one.
+  double reserve = 0.2;  ///< The fraction of memory that is granted to nobody.
+};
+
+struct RatioGrants {
+  PerSlotGrant small;
+  PerSlotGrant large;
+};
+
+/// The grants that use up `memory`, less the reserve, when both lanes are full.
+RatioGrants ratio_grants(Bytes memory, const RatioSplit& split);
+
+/// The process's cgroup memory limit or, if it has none, the machine's memory.
+Bytes detect_memory_size();
 
 /// What happens to a query that arrives at a limit with no room for it.
 enum class WhenFull : std::uint8_t { wait, reject };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
 #include <optional>
 #include <stop_token>
@@ -62,5 +64,12 @@ class Loan {
   std::optional<std::stop_callback<Recall>> registration_;
   detail::Ticket* room_ = nullptr;
 };
+
+/// For where `Slot::try_checkpoint` advises a query in another process to give way: a long time
+/// slice lets threads that wake preempt its thread at once. It does nothing before Linux 6.12, or
+/// to another user's thread.
+void lengthen_time_slice(pid_t thread) noexcept;
+/// Gives it the kernel's default.
+void restore_time_slice(pid_t thread) noexcept;
 
 }  // namespace laneway

@@ -6,9 +6,8 @@
 #include "laneway/query.h"
 #include "laneway/rejection.h"
 #include "laneway/rule.h"
-#include "laneway/short_name.h"
+#include "laneway/slot.h"
 #include "laneway/units.h"
-#include "laneway/usage.h"
 
 namespace laneway {
 

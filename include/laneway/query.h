@@ -4,12 +4,43 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
-#include "laneway/interval.h"
-#include "laneway/name.h"
+#include "absl/time/time.h"
 #include "laneway/units.h"
 
 namespace laneway {
+
+/// The name of a lane or group: text that the caller keeps alive during the call, or a handle from
+/// `QueryScheduler::lane` or `group`, which is the same text kept alive by the scheduler.
+using Name = std::string_view;
+
+/// A half-open stretch of calendar time that a query reads or a segment holds.
+struct Interval {
+  absl::Time start;
+  absl::Time end;
+
+  [[nodiscard]] absl::Duration length() const { return end - start; }
+
+  friend bool operator==(const Interval&, const Interval&) = default;
+};
+
+/// A length of calendar time: whole months, whose length varies, and a fixed rest.
+struct Period {
+  std::int32_t months = 0;
+  absl::Duration rest{};
+
+  /// This long before `time`, in UTC. A month before 31 December is 30 November.
+  [[nodiscard]] absl::Time before(absl::Time time) const;
+
+  friend bool operator==(const Period&, const Period&) = default;
+};
+
+/// Sorts intervals and joins those that overlap or touch, as `Query::intervals` expects.
+std::vector<Interval> merge_intervals(std::vector<Interval> intervals);
+
+/// The summed length of the distinct intervals, as `Query::segment_range` expects.
+absl::Duration distinct_length(std::vector<Interval> segments);
 
 class Slot;
 

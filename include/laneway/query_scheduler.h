@@ -12,7 +12,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "laneway/classification.h"
 #include "laneway/config.h"
 #include "laneway/listing.h"
 #include "laneway/loan.h"

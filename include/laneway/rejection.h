@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -7,9 +8,23 @@
 #include <string>
 #include <string_view>
 
-#include "laneway/short_name.h"
-
 namespace laneway {
+
+/// A copy of a name that needs no allocation and outlives what it names. A name that is too long
+/// keeps its two ends, with "..." between them.
+class ShortName {
+ public:
+  static constexpr std::size_t capacity = 64;
+
+  constexpr ShortName() = default;
+  explicit ShortName(std::string_view name) noexcept;
+
+  [[nodiscard]] std::string_view view() const noexcept { return {text_.data(), size_}; }
+
+ private:
+  std::array<char, capacity> text_{};
+  std::uint8_t size_ = 0;
+};
 
 /// Why a query was refused, or told to stop.
 enum class Reason : std::uint8_t {
@@ -65,7 +80,7 @@ struct Fullness {
 };
 
 /// Why a query got no slot. A self-contained value, which is turned into text only on request.
-/// `<laneway/status.h>` maps it to an `absl::Status`, and `<laneway/format.h>` lets fmt print it.
+/// `<laneway/status.h>` maps it to an `absl::Status`, and `<laneway/status.h>` lets fmt print it.
 class Rejection {
  public:
   constexpr Rejection() = default;

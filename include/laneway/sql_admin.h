@@ -1,14 +1,15 @@
 #pragma once
 
+// Needs the library laneway::config.
+
 #include <memory>
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "laneway/config/sql_state.h"
+#include "laneway/config/statement.h"
 #include "laneway/config_file.h"
 #include "laneway/query_scheduler.h"
-#include "laneway/sql_connection.h"
-#include "laneway/sql_result.h"
-#include "laneway/sql_state.h"
 
 namespace laneway {
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Needs the library laneway::zookeeper.
+
 #include <chrono>
 #include <cstdint>
 #include <functional>

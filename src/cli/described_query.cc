@@ -4,8 +4,8 @@
 
 #include "cli/parsed_option.h"
 #include "config/status_macros.h"
+#include "laneway/config/druid/iso8601.h"
 #include "laneway/config_file.h"
-#include "laneway/druid/iso8601.h"
 
 namespace laneway::cli {
 

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "cli/subcommand.h"
-#include "laneway/druid/request.h"
+#include "laneway/config/druid/request.h"
 #include "laneway/query.h"
 
 namespace laneway::cli {

@@ -15,8 +15,8 @@
 #include "config/config_parts.h"
 #include "config/native/writer.h"
 #include "config/status_macros.h"
-#include "laneway/druid/deployment.h"
-#include "laneway/druid/iso8601.h"
+#include "laneway/config/druid/deployment.h"
+#include "laneway/config/druid/iso8601.h"
 #include "laneway/manual_clock.h"
 #include "laneway/query_scheduler.h"
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "laneway/classification.h"
 #include "laneway/config.h"
+#include "laneway/listing.h"
 #include "laneway/options.h"
 #include "laneway/query.h"
 

@@ -1,4 +1,4 @@
-#include "laneway/note.h"
+#include "laneway/config/note.h"
 
 #include <fmt/format.h>
 

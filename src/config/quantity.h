@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "laneway/interval.h"
+#include "laneway/query.h"
 #include "laneway/units.h"
 
 // Numbers with units, as people write them. Units take any letter case and may follow a space.

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "config/message.h"
-#include "laneway/note.h"
+#include "laneway/config/note.h"
 
 namespace laneway {
 struct ConfigText;

@@ -1,4 +1,4 @@
-#include "laneway/decision_log.h"
+#include "laneway/config/decision_log.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "laneway/decision_log.h"
+#include "laneway/config/decision_log.h"
 
 namespace laneway::detail {
 namespace packing {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "laneway/config.h"
-#include "laneway/usage.h"
+#include "laneway/slot.h"
 #include "replay/trace.h"
 
 // What rules, quotas and caps need of a log.

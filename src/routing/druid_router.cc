@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "laneway/druid/iso8601.h"
-#include "laneway/druid/router.h"
+#include "laneway/config/druid/iso8601.h"
+#include "laneway/config/druid/router.h"
 
 namespace laneway::druid {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
-#include "laneway/druid/iso8601.h"
-#include "laneway/druid/rules.h"
+#include "laneway/config/druid/iso8601.h"
+#include "laneway/config/druid/rules.h"
 
 namespace laneway::druid {
 namespace {

@@ -3,7 +3,7 @@
 #include <random>
 #include <tuple>
 
-#include "laneway/druid/server_selection.h"
+#include "laneway/config/druid/server_selection.h"
 
 namespace laneway::druid {
 namespace {

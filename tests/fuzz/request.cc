@@ -1,11 +1,11 @@
 // The input is the body of a Druid query, its context or one of its intervals.
 
-#include "laneway/druid/request.h"
+#include "laneway/config/druid/request.h"
 
 #include "fuzzing.h"
-#include "laneway/druid/error_response.h"
-#include "laneway/druid/iso8601.h"
-#include "laneway/druid/router.h"
+#include "laneway/config/druid/error_response.h"
+#include "laneway/config/druid/iso8601.h"
+#include "laneway/config/druid/router.h"
 
 void laneway::fuzz::try_input(std::string_view input) {
   if (const absl::StatusOr<Interval> interval = druid::parse_interval(input); interval.ok()) {

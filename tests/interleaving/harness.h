@@ -12,8 +12,8 @@
 
 #include "explorer.h"
 #include "laneway/detail/shards/ticket.h"
-#include "laneway/format.h"
 #include "laneway/query_scheduler.h"
+#include "laneway/status.h"
 #include "search.h"
 #include "support/catch.h"
 

@@ -1,6 +1,6 @@
 // A scheduler's own log, read back.
 
-#include "laneway/decision_log.h"
+#include "laneway/config/decision_log.h"
 
 #include <deque>
 #include <map>

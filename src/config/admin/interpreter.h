@@ -6,7 +6,7 @@
 #include "config/doris/editor.h"
 #include "config/sql/caller.h"
 #include "config/sql/statement.h"
-#include "laneway/sql_state.h"
+#include "laneway/config/sql_state.h"
 
 namespace laneway::detail {
 

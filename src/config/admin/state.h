@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/drill/queues.h"
-#include "laneway/sql_state.h"
+#include "laneway/config/sql_state.h"
 
 namespace laneway::detail {
 

@@ -12,7 +12,7 @@
 #include "config/sql/report.h"
 #include "config/sql/statement.h"
 #include "laneway/config.h"
-#include "laneway/doris.h"
+#include "laneway/config/doris.h"
 
 namespace laneway::detail {
 

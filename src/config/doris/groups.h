@@ -6,7 +6,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "laneway/config.h"
-#include "laneway/doris.h"
+#include "laneway/config/doris.h"
 
 namespace laneway::detail {
 

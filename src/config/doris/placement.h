@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "laneway/doris.h"
+#include "laneway/config/doris.h"
 
 namespace laneway::detail {
 

@@ -6,8 +6,8 @@
 #include "config/notes.h"
 #include "config/sql/statement.h"
 #include "laneway/config.h"
-#include "laneway/doris.h"
-#include "laneway/sql_result.h"
+#include "laneway/config/doris.h"
+#include "laneway/config/statement.h"
 
 // Workload policies as rules.
 namespace laneway::detail {

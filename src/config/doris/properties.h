@@ -10,7 +10,7 @@
 #include "absl/status/status.h"
 #include "config/sql/report.h"
 #include "config/sql/statement.h"
-#include "laneway/doris.h"
+#include "laneway/config/doris.h"
 
 namespace laneway::detail {
 

@@ -7,7 +7,7 @@
 #include "absl/status/status.h"
 #include "config/sql/caller.h"
 #include "config/sql/statement.h"
-#include "laneway/doris.h"
+#include "laneway/config/doris.h"
 #include "laneway/query.h"
 
 namespace laneway {

@@ -2,9 +2,9 @@
 
 #include <string_view>
 
+#include "laneway/config/sql_state.h"
+#include "laneway/config/statement.h"
 #include "laneway/snapshot.h"
-#include "laneway/sql_result.h"
-#include "laneway/sql_state.h"
 
 namespace laneway::detail {
 

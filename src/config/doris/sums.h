@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "absl/container/flat_hash_map.h"
-#include "laneway/doris.h"
+#include "laneway/config/doris.h"
 
 namespace laneway::detail {
 

@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "config/sql/report.h"
 #include "config/sql/statement.h"
-#include "laneway/drill.h"
+#include "laneway/config/drill.h"
 
 namespace laneway::detail {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "laneway/config.h"
-#include "laneway/drill.h"
+#include "laneway/config/drill.h"
 
 namespace laneway::detail {
 

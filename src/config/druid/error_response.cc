@@ -1,4 +1,4 @@
-#include "laneway/druid/error_response.h"
+#include "laneway/config/druid/error_response.h"
 
 #include <nlohmann/json.hpp>
 #include <string_view>

@@ -1,4 +1,4 @@
-#include "laneway/druid/iso8601.h"
+#include "laneway/config/druid/iso8601.h"
 
 #include <fmt/format.h>
 

@@ -12,7 +12,7 @@
 #include "config/json.h"
 #include "config/status_macros.h"
 #include "config/text.h"
-#include "laneway/druid/deployment.h"
+#include "laneway/config/druid/deployment.h"
 
 namespace laneway::druid {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "config/druid/properties.h"
 #include "config/druid/value_reader.h"
-#include "laneway/druid/deployment.h"
+#include "laneway/config/druid/deployment.h"
 
 namespace laneway::druid {
 

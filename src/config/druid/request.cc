@@ -1,4 +1,4 @@
-#include "laneway/druid/request.h"
+#include "laneway/config/druid/request.h"
 
 #include <fmt/format.h>
 
@@ -10,7 +10,7 @@
 #include "config/druid/set_statements.h"
 #include "config/json.h"
 #include "config/status_macros.h"
-#include "laneway/druid/iso8601.h"
+#include "laneway/config/druid/iso8601.h"
 
 namespace laneway::druid {
 namespace {

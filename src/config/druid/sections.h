@@ -5,7 +5,7 @@
 #include "config/dialect.h"
 #include "config/druid/property_set.h"
 #include "config/druid/value_reader.h"
-#include "laneway/druid/deployment.h"
+#include "laneway/config/druid/deployment.h"
 
 // The parts of a `Deployment`. Each is meaningful only if the reader's status stays OK.
 namespace laneway::druid {

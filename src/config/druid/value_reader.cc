@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "config/text.h"
-#include "laneway/druid/iso8601.h"
+#include "laneway/config/druid/iso8601.h"
 
 namespace laneway::druid {
 namespace {

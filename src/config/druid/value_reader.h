@@ -12,7 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "config/json.h"
-#include "laneway/interval.h"
+#include "laneway/query.h"
 
 namespace laneway::druid {
 

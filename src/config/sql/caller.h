@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "config/sql/report.h"
-#include "laneway/sql_connection.h"
+#include "laneway/config/statement.h"
 
 namespace laneway::detail {
 

@@ -4,7 +4,7 @@
 
 #include "config/notes.h"
 #include "config/source.h"
-#include "laneway/sql_result.h"
+#include "laneway/config/statement.h"
 
 namespace laneway::detail {
 

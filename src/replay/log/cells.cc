@@ -8,7 +8,7 @@
 #include "absl/time/time.h"
 #include "config/quantity.h"
 #include "config/text.h"
-#include "laneway/druid/iso8601.h"
+#include "laneway/config/druid/iso8601.h"
 #include "replay/syntax/keys.h"
 #include "replay/syntax/scanning.h"
 

@@ -1,4 +1,4 @@
-#include "laneway/decision_log.h"
+#include "laneway/config/decision_log.h"
 #include "replay/log/format.h"
 
 namespace laneway::replay {

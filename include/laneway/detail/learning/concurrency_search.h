@@ -6,9 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "laneway/bound.h"
 #include "laneway/detail/learning/sample.h"
 #include "laneway/detail/learning/stretch_sample.h"
+#include "laneway/limit.h"
 
 namespace laneway::detail {
 

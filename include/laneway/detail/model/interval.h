@@ -5,7 +5,7 @@
 
 #include "absl/time/civil_time.h"
 #include "laneway/detail/base/linkage.h"
-#include "laneway/interval.h"
+#include "laneway/query.h"
 
 namespace laneway {
 namespace detail {

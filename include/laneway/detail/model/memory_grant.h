@@ -7,7 +7,7 @@
 
 #include "laneway/detail/base/linkage.h"
 #include "laneway/detail/base/machine.h"
-#include "laneway/memory_grant.h"
+#include "laneway/limit.h"
 
 namespace laneway {
 

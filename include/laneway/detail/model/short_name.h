@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "laneway/detail/base/linkage.h"
-#include "laneway/short_name.h"
+#include "laneway/rejection.h"
 
 namespace laneway {
 

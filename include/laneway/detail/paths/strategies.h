@@ -7,8 +7,7 @@
 #include <variant>
 
 #include "laneway/clock.h"
-#include "laneway/laning.h"
-#include "laneway/prioritization.h"
+#include "laneway/strategies.h"
 
 // The strategies that may run host code, if only its calendar.
 namespace laneway::detail {

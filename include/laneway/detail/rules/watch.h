@@ -10,7 +10,7 @@
 
 #include "laneway/detail/base/atomic.h"
 #include "laneway/detail/limits/demand.h"
-#include "laneway/usage.h"
+#include "laneway/slot.h"
 
 namespace laneway::detail {
 

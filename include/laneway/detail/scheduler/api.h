@@ -123,6 +123,14 @@ LANEWAY_DEFINE void Loan::give_back() noexcept {
   if (*this) detail::end_loan(*std::exchange(room_, nullptr));
 }
 
+LANEWAY_DEFINE void lengthen_time_slice(pid_t thread) noexcept {
+  detail::TimeSlice::exchange(thread, detail::TimeSlice::longest_nanoseconds);
+}
+
+LANEWAY_DEFINE void restore_time_slice(pid_t thread) noexcept {
+  detail::TimeSlice::exchange(thread, 0);
+}
+
 // Waiter, Alarm and LeaseHolder
 
 LANEWAY_DEFINE bool Waiter::force() noexcept {

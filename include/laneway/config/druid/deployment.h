@@ -8,12 +8,12 @@
 
 #include "absl/status/statusor.h"
 #include "laneway/config.h"
+#include "laneway/config/druid/request.h"
+#include "laneway/config/druid/router.h"
+#include "laneway/config/druid/rules.h"
+#include "laneway/config/druid/server_selection.h"
+#include "laneway/config/note.h"
 #include "laneway/config_file.h"
-#include "laneway/druid/request.h"
-#include "laneway/druid/router.h"
-#include "laneway/druid/rules.h"
-#include "laneway/druid/server_selection.h"
-#include "laneway/note.h"
 
 namespace laneway::druid {
 

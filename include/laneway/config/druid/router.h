@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "laneway/druid/request.h"
-#include "laneway/druid/rules.h"
+#include "laneway/config/druid/request.h"
+#include "laneway/config/druid/rules.h"
 
 namespace laneway::druid {
 

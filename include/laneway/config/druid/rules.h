@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
-#include "laneway/interval.h"
+#include "laneway/query.h"
 
 namespace laneway::druid {
 

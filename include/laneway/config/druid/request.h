@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "laneway/interval.h"
 #include "laneway/query.h"
 
 namespace laneway::druid {

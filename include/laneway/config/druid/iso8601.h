@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "laneway/interval.h"
+#include "laneway/query.h"
 
 namespace laneway::druid {
 

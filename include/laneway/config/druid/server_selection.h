@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "laneway/druid/rules.h"
+#include "laneway/config/druid/rules.h"
 
 namespace laneway::druid {
 

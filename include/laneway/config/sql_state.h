@@ -4,8 +4,8 @@
 #include <string>
 
 #include "laneway/config.h"
-#include "laneway/doris.h"
-#include "laneway/drill.h"
+#include "laneway/config/doris.h"
+#include "laneway/config/drill.h"
 
 namespace laneway {
 
