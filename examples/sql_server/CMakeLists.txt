@@ -8,16 +8,28 @@ endif()
 laneway_require(absl::strings absl)
 laneway_require(nlohmann_json::nlohmann_json nlohmann_json)
 
-file(READ page.html page)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)
+function(embed_page_file file path type)
+  file(READ page/${file} text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${file})
+  set(page_files "${page_files}{\"${path}\", \"${type}\", R\"page(${text})page\"},\n" PARENT_SCOPE)
+endfunction()
+embed_page_file(page.html / text/html)
+embed_page_file(page.css /page.css text/css)
+foreach(module actions dom history limits lists page words)
+  embed_page_file(${module}.js /${module}.js text/javascript)
+endforeach()
 configure_file(page.h.in generated/sql_server/page.h @ONLY)
 
 add_library(laneway_sql_server STATIC
+  history.cc
   http_server.cc
   messages.cc
+  overview.cc
   result_writer.cc
+  slow_functions.cc
   sql_server.cc
-  statement.cc)
+  statement.cc
+  work_meter.cc)
 laneway_compile_options(laneway_sql_server)
 target_include_directories(laneway_sql_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(laneway_sql_server PUBLIC
@@ -36,4 +48,5 @@ endif()
 
 if(LANEWAY_BUILD_TESTS)
   add_subdirectory(${PROJECT_SOURCE_DIR}/tests/sql_server ${PROJECT_BINARY_DIR}/tests/sql_server)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/browser ${PROJECT_BINARY_DIR}/tests/browser)
 endif()

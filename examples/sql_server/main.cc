@@ -26,6 +26,7 @@ ABSL_FLAG(std::string, host, "127.0.0.1", "The address to listen on");
 ABSL_FLAG(std::uint16_t, port, 8082, "The port to listen on; 0 picks a free one");
 ABSL_FLAG(std::string, token, "", "For admin statements, kill and bypass; by default a random one");
 ABSL_FLAG(std::string, decision_log, "", "A file to log each query to, for laneway replay");
+ABSL_FLAG(std::uint16_t, template_metrics, 0, "How many per-user groups have their own metrics");
 
 namespace laneway::sql_server {
 namespace {
@@ -73,6 +74,7 @@ absl::Status serve() {
   Settings settings{.host = absl::GetFlag(FLAGS_host),
                     .port = absl::GetFlag(FLAGS_port),
                     .token = absl::GetFlag(FLAGS_token)};
+  settings.metrics.template_groups = absl::GetFlag(FLAGS_template_metrics);
   if (settings.host.empty()) return absl::InvalidArgumentError("--host is empty");
   const bool makes_token = settings.token.empty();
   if (makes_token) settings.token = random_token();

@@ -147,18 +147,24 @@ Reply error_reply(const absl::Status& error) {
   return reply;
 }
 
+json running_json(const RunningQuery& query) {
+  json row = describe(query);
+  row["bypass"] = query.bypass;
+  row["cancelled"] = query.cancelled;
+  return row;
+}
+
+json waiting_json(const WaitingQuery& query) {
+  json row = describe(query);
+  row["place"] = query.place;
+  row["held_by"] = query.held_by.message();
+  return row;
+}
+
 Reply listing_reply(std::span<const RunningQuery> running, std::span<const WaitingQuery> waiting) {
   json listing = {{"running", json::array()}, {"waiting", json::array()}};
-  for (const RunningQuery& query : running) {
-    json& row = listing["running"].emplace_back(describe(query));
-    row["bypass"] = query.bypass;
-    row["cancelled"] = query.cancelled;
-  }
-  for (const WaitingQuery& query : waiting) {
-    json& row = listing["waiting"].emplace_back(describe(query));
-    row["place"] = query.place;
-    row["held_by"] = query.held_by.message();
-  }
+  for (const RunningQuery& query : running) listing["running"].push_back(running_json(query));
+  for (const WaitingQuery& query : waiting) listing["waiting"].push_back(waiting_json(query));
   return {.body = json_text(listing)};
 }
 

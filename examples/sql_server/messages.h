@@ -6,6 +6,7 @@
 #include <laneway/rule.h>
 
 #include <chrono>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <span>
 #include <string>
@@ -41,6 +42,9 @@ Reply result_reply(absl::StatusOr<std::string> result, ResultFormat format);
 Reply admin_reply(SqlResult result, ResultFormat format);
 Reply refusal_reply(const Rejection& rejection);
 Reply error_reply(const absl::Status& error);
+
+nlohmann::json running_json(const RunningQuery& query);
+nlohmann::json waiting_json(const WaitingQuery& query);
 Reply listing_reply(std::span<const RunningQuery> running, std::span<const WaitingQuery> waiting);
 
 Reply quarantine_reply(std::span<const Quarantine> entries, TimePoint now);

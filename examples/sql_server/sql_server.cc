@@ -12,11 +12,23 @@
 #include "absl/strings/numbers.h"
 #include "sql_server/page.h"
 #include "sql_server/statement.h"
+#include "sql_server/work_meter.h"
 
 namespace laneway::sql_server {
 namespace {
 
 constexpr std::chrono::seconds max_run_time{30};
+
+// A query's cost comes from its plan, so it is compiled before it is admitted. One that takes more
+// work than this counts as very costly instead, and is compiled under its slot.
+constexpr Bytes most_work_without_slot = 4_MiB;
+constexpr double unplanned_cost = 1e9;
+
+absl::StatusOr<Statement> prepare_without_slot(const workload::Database& database,
+                                               const std::string& sql) {
+  const WorkMeter meter(most_work_without_slot);
+  return Statement::prepare(database, sql);
+}
 
 // A query holds a thread while it waits or runs. With a quarter of the pool for idle connections,
 // this leaves an eighth for everything else.
@@ -82,6 +94,7 @@ SqlServer::SqlServer(const workload::Database& database, Settings settings,
       settings_(std::move(settings)),
       scheduler_(std::move(scheduler)),
       admin_(*scheduler_, settings_.loaded, {.refuse_unknown_settings = true}),
+      overview_(*scheduler_),
       http_(settings_.threads) {
   add_routes();
 }
@@ -92,7 +105,13 @@ void SqlServer::add_routes() {
   const auto get = [this](const char* path, auto reply) {
     http_.Get(path, [reply](const Request& /*unused*/, Response& out) { send(reply(), out); });
   };
-  get("/", [] { return Reply{200, std::string(live_page), "text/html; charset=utf-8"}; });
+  for (const PageFile& file : page_files) {
+    get(file.path, [&file] {
+      return Reply{200, std::string(file.text),
+                   fmt::format("{}; charset=utf-8", file.content_type)};
+    });
+  }
+  http_.Get("/overview", [this](const Request& in, Response& out) { send(overview(in), out); });
   get("/health", [] { return Reply{.body = R"({"status":"ok"})"}; });
   const auto snapshot = [this] { return scheduler_->snapshot(settings_.metrics); };
   get("/metrics", [snapshot] {
@@ -106,7 +125,11 @@ void SqlServer::add_routes() {
                [this](const Request& in, Response& out) { send(lift(in), out); });
   http_.Post("/sql", [this](const Request& in, Response& out) { send(post_sql(in), out); });
   http_.Delete(R"(/sql/([\s\S]+))",
-               [this](const Request& in, Response& out) { send(kill(in), out); });
+               [this](const Request& in, Response& out) { send(kill(in, in.matches[1]), out); });
+  // A browser cannot put an id such as ".." in a path.
+  http_.Delete("/sql", [this](const Request& in, Response& out) {
+    send(kill(in, in.get_param_value("id")), out);
+  });
   http_.set_error_handler(HttpServer::Handler([](const Request& /*unused*/, Response& out) {
     if (out.status == 413 && out.body.empty()) send(body_too_large(), out);
   }));
@@ -149,8 +172,10 @@ Reply SqlServer::run_query(const SqlRequest& request) {
         fmt::format("all {} of the server's threads for queries are in use", most)));
   }
 
-  absl::StatusOr<Statement> statement = Statement::prepare(database_, request.sql);
-  if (!statement.ok()) return error_reply(statement.status());
+  absl::StatusOr<Statement> statement = prepare_without_slot(database_, request.sql);
+  if (!statement.ok() && !absl::IsCancelled(statement.status())) {
+    return error_reply(statement.status());
+  }
   absl::StatusOr<Query> query = druid::to_query(request.druid, settings_.context_policy);
   if (!query.ok()) return error_reply(query.status());
   // As in Druid, the context's timeout covers the wait and the run together.
@@ -158,7 +183,7 @@ Reply SqlServer::run_query(const SqlRequest& request) {
       scheduler_->now(), timeout_of(request.druid, settings_.context_policy).duration());
   const std::string own_id = fmt::format("query-{}", ++last_id_);
   if (query->id.empty()) query->id = own_id;
-  query->cost = statement->estimate_cost();
+  query->cost = statement.ok() ? statement->cost() : unplanned_cost;
   // With its numbers, so that one runaway does not put its harmless kin in quarantine.
   query->fingerprint = std::hash<std::string>()(request.sql);
   admin_.prepare(request.connection, *query);
@@ -169,9 +194,14 @@ Reply SqlServer::run_query(const SqlRequest& request) {
 
   const TimePoint deadline = std::min(client_deadline, scheduler_->now() + max_run_time);
   slot.stop_at(deadline);
-  absl::StatusOr<std::string> result = statement->run(request.format, [&] {
-    return !slot.checkpoint(statement->usage()) || client.stop_requested();
+  const WorkMeter meter([&] {
+    const Usage usage{.rows = statement.ok() ? statement->rows_scanned() : 0,
+                      .memory = sqlite_memory_in_use()};
+    return !slot.checkpoint(usage) || client.stop_requested();
   });
+  if (!statement.ok()) statement = Statement::prepare(database_, request.sql);
+  absl::StatusOr<std::string> result =
+      statement.ok() ? statement->run(request.format) : statement.status();
   if (!result.ok()) slot.fail();
   if (!absl::IsCancelled(result.status())) return result_reply(std::move(result), request.format);
   if (slot.cancelled() && slot.stop_reason().limit_name() != "timeout")
@@ -183,9 +213,25 @@ Reply SqlServer::run_query(const SqlRequest& request) {
           : fmt::format("the query ran past the limit of {} s", max_run_time.count())));
 }
 
-Reply SqlServer::kill(const httplib::Request& http) {
+Reply SqlServer::overview(const httplib::Request& http) const {
+  View view{.find = http.get_param_value("find")};
+  if (http.has_param("kind")) {
+    view.chosen = {http.get_param_value("kind"), http.get_param_value("name")};
+  }
+  for (const auto& [name, page] :
+       {std::pair("limits", &view.limits_page), std::pair("waiting", &view.waiting_page),
+        std::pair("running", &view.running_page)}) {
+    if (http.has_param(name) && !absl::SimpleAtoi(http.get_param_value(name), page)) {
+      return error_reply(
+          absl::InvalidArgumentError(fmt::format("\"{}\" must be a page number, from 0", name)));
+    }
+  }
+  return {.body = overview_.describe(view)};
+}
+
+Reply SqlServer::kill(const httplib::Request& http, const std::string& id) {
   if (!has_token(http)) return token_needed("only an administrator may kill a query");
-  const std::size_t count = scheduler_->cancel(http.matches[1].str());
+  const std::size_t count = scheduler_->cancel(id);
   if (count == 0) return error_reply(absl::NotFoundError("no query with that id runs or waits"));
   return {.status = 202, .body = fmt::format(R"({{"cancelled":{}}})", count)};
 }

@@ -13,6 +13,7 @@
 #include "absl/status/statusor.h"
 #include "sql_server/http_server.h"
 #include "sql_server/messages.h"
+#include "sql_server/overview.h"
 #include "workload/database.h"
 
 namespace laneway::sql_server {
@@ -56,7 +57,8 @@ class SqlServer {
   void add_routes();
   Reply post_sql(const httplib::Request& http);
   Reply run_query(const SqlRequest& request);
-  Reply kill(const httplib::Request& http);
+  [[nodiscard]] Reply overview(const httplib::Request& http) const;
+  Reply kill(const httplib::Request& http, const std::string& id);
   Reply lift(const httplib::Request& http);
   [[nodiscard]] bool has_token(const httplib::Request& http) const;
 
@@ -64,6 +66,7 @@ class SqlServer {
   Settings settings_;
   std::unique_ptr<QueryScheduler> scheduler_;
   SqlAdmin admin_;
+  Overview overview_;
   std::atomic<int> threads_in_queries_ = 0;
   std::atomic<std::uint64_t> last_id_ = 0;
   HttpServer http_;  // Last, so that the handlers end before what they use.

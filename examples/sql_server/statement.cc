@@ -2,26 +2,24 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <string_view>
 #include <vector>
 
 #include "absl/strings/escaping.h"
+#include "sql_server/slow_functions.h"
+#include "sql_server/work_meter.h"
 
 namespace laneway::sql_server {
 namespace {
 
 constexpr int max_value_size = 1 << 20;
+constexpr int steps_between_checks = 1000;
 
-sqlite3_mem_methods system_memory;
-thread_local std::int64_t memory_in_use = 0;
-
-void* reallocate_within_limit(void* old, int size) {
-  const std::int64_t others = memory_in_use - (old != nullptr ? system_memory.xSize(old) : 0);
-  if (others + size > max_query_memory) return nullptr;
-  void* block = old != nullptr ? system_memory.xRealloc(old, size) : system_memory.xMalloc(size);
-  if (block != nullptr) memory_in_use = others + system_memory.xSize(block);
-  return block;
+// A stop shows as a lack of memory, or as an allocation whose failure SQLite passes over.
+absl::Status unless_stopped(absl::Status status) {
+  return WorkMeter::has_stopped() ? absl::CancelledError() : std::move(status);
 }
 
 absl::Status read_only_error() {
@@ -58,39 +56,31 @@ nlohmann::json cell_of(sqlite3_stmt* row, int column) {
 
 }  // namespace
 
-// SQLite's own heap limit is for the whole process, and puts every allocation under one mutex.
-absl::Status limit_sqlite_memory() {
-  static const bool is_limited = [] {
-    if (sqlite3_config(SQLITE_CONFIG_GETMALLOC, &system_memory) != SQLITE_OK) return false;
-    sqlite3_mem_methods limited = system_memory;
-    limited.xMalloc = [](int size) { return reallocate_within_limit(nullptr, size); };
-    limited.xRealloc = reallocate_within_limit;
-    limited.xFree = [](void* block) {
-      memory_in_use -= system_memory.xSize(block);
-      system_memory.xFree(block);
-    };
-    return sqlite3_config(SQLITE_CONFIG_MALLOC, &limited) == SQLITE_OK;
-  }();
-  return is_limited ? absl::OkStatus() : absl::FailedPreconditionError("SQLite is already in use");
-}
-
 absl::StatusOr<Statement> Statement::prepare(const workload::Database& database,
                                              const std::string& sql) {
   if (sql.find('\0') != std::string::npos) {
     return absl::InvalidArgumentError("the query has a zero byte");
   }
   absl::StatusOr<workload::Connection> connection = database.connect();
-  if (!connection.ok()) return connection.status();
-  sqlite3* const sqlite = connection->handle();
+  if (!connection.ok()) return unless_stopped(connection.status());
+  Statement statement(*std::move(connection));
+  if (absl::Status made = unless_stopped(statement.compile_query(sql)); !made.ok()) return made;
+  return statement;
+}
+
+absl::Status Statement::compile_query(const std::string& sql) {
+  sqlite3* const sqlite = connection_.handle();
   sqlite3_set_authorizer(sqlite, forbid_side_effects, nullptr);
   sqlite3_limit(sqlite, SQLITE_LIMIT_LENGTH, max_value_size);
   sqlite3_db_config(sqlite, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, nullptr);
+  sqlite3_progress_handler(
+      sqlite, steps_between_checks, [](void*) { return WorkMeter::may_go_on() ? 0 : 1; }, nullptr);
+  if (guard_slow_functions(sqlite) != SQLITE_OK) return last_error();
 
-  Statement statement(*std::move(connection));
   const char* rest = nullptr;
-  statement.handle_ = statement.compile(sql.c_str(), &rest);
-  if (sqlite3_errcode(sqlite) != SQLITE_OK) return statement.last_error();
-  sqlite3_stmt* const handle = statement.handle_.get();
+  handle_ = compile(sql.c_str(), &rest);
+  if (sqlite3_errcode(sqlite) != SQLITE_OK) return last_error();
+  sqlite3_stmt* const handle = handle_.get();
   if (handle == nullptr) return absl::InvalidArgumentError("the query is empty");
   if (sqlite3_stmt_readonly(handle) == 0 || sqlite3_column_count(handle) == 0) {
     return read_only_error();
@@ -98,10 +88,31 @@ absl::StatusOr<Statement> Statement::prepare(const workload::Database& database,
   if (sqlite3_bind_parameter_count(handle) > 0) {
     return absl::InvalidArgumentError("parameters are not supported");
   }
-  if (statement.compile(rest) != nullptr || sqlite3_errcode(sqlite) != SQLITE_OK) {
+  if (compile(rest) != nullptr || sqlite3_errcode(sqlite) != SQLITE_OK) {
     return absl::InvalidArgumentError("send one statement at a time");
   }
-  return statement;
+  cost_ = estimate_cost();
+
+  // SQLite calls the progress handler only at a jump, so all of a program's steps can come between
+  // two checks. A longer program gets shorter values, which keeps that time the same.
+  const std::int64_t steps = std::max<std::int64_t>(count_steps(), steps_between_checks);
+  const std::int64_t value_size = std::int64_t{max_value_size} * steps_between_checks / steps;
+  sqlite3_limit(sqlite, SQLITE_LIMIT_LENGTH, static_cast<int>(value_size));
+  return absl::OkStatus();
+}
+
+// It may give too many for a short program, which saves compiling that again.
+std::int64_t Statement::count_steps() const {
+  constexpr int least_step_size = 16;
+  const int most =
+      sqlite3_stmt_status(handle_.get(), SQLITE_STMTSTATUS_MEMUSED, 0) / least_step_size;
+  if (most <= steps_between_checks) return most;
+  const Handle listing = compile(fmt::format("EXPLAIN {}", sqlite3_sql(handle_.get())).c_str());
+  if (listing == nullptr) return most;
+  std::int64_t steps = 0;
+  int code = sqlite3_step(listing.get());
+  for (; code == SQLITE_ROW; code = sqlite3_step(listing.get())) ++steps;
+  return code == SQLITE_DONE ? steps : most;
 }
 
 double Statement::estimate_cost() const {
@@ -117,18 +128,12 @@ double Statement::estimate_cost() const {
   return rows;
 }
 
-Usage Statement::usage() const {
-  const int rows = sqlite3_stmt_status(handle_.get(), SQLITE_STMTSTATUS_FULLSCAN_STEP, 0);
-  return {.rows = static_cast<unsigned>(rows), .memory = Bytes(memory_in_use)};
+std::int64_t Statement::rows_scanned() const {
+  return static_cast<unsigned>(
+      sqlite3_stmt_status(handle_.get(), SQLITE_STMTSTATUS_FULLSCAN_STEP, 0));
 }
 
-absl::StatusOr<std::string> Statement::run(ResultFormat format, std::function<bool()> should_stop) {
-  constexpr int steps_between_checks = 1000;
-  const auto check = [](void* stop) {
-    return (*static_cast<std::function<bool()>*>(stop))() ? 1 : 0;
-  };
-  sqlite3_progress_handler(connection_.handle(), steps_between_checks, check, &should_stop);
-
+absl::StatusOr<std::string> Statement::run(ResultFormat format) {
   sqlite3_stmt* const row = handle_.get();
   const int width = sqlite3_column_count(row);
   std::vector<std::string> columns;
@@ -145,7 +150,7 @@ absl::StatusOr<std::string> Statement::run(ResultFormat format, std::function<bo
       if (absl::Status added = writer.add(cell_of(row, i)); !added.ok()) return added;
     }
   }
-  if (code != SQLITE_DONE) return last_error();
+  if (code != SQLITE_DONE || WorkMeter::has_stopped()) return last_error();
   return std::move(writer).finish();
 }
 
@@ -156,11 +161,14 @@ Statement::Handle Statement::compile(const char* sql, const char** rest) const {
 }
 
 absl::Status Statement::last_error() const {
+  if (WorkMeter::has_stopped()) return absl::CancelledError();
   switch (sqlite3_errcode(connection_.handle())) {
     case SQLITE_AUTH:
       return read_only_error();
-    case SQLITE_INTERRUPT:
-      return absl::CancelledError();
+    case SQLITE_TOOBIG:
+      return absl::OutOfRangeError(
+          fmt::format("a value is too big: this query's limit is {} bytes",
+                      sqlite3_limit(connection_.handle(), SQLITE_LIMIT_LENGTH, -1)));
     case SQLITE_NOMEM:
       return absl::OutOfRangeError(fmt::format(
           "the query needs more than the limit of {} MiB of memory", max_query_memory >> 20U));

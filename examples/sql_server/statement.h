@@ -1,10 +1,8 @@
 #pragma once
 
-#include <laneway/slot.h>
 #include <sqlite3.h>
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -15,12 +13,8 @@
 
 namespace laneway::sql_server {
 
-inline constexpr std::int64_t max_query_memory = std::int64_t{256} << 20U;
-
-/// Holds each thread's use of SQLite to `max_query_memory`. Call it before any other use.
-absl::Status limit_sqlite_memory();
-
 /// A client's query, on a connection of its own. It stays on the thread that prepared it.
+/// `prepare` and `run` fail with `Cancelled` soon after that thread's `WorkMeter` says to stop.
 class Statement {
  public:
   /// Refuses anything but one statement that only reads.
@@ -28,25 +22,28 @@ class Statement {
                                            const std::string& sql);
 
   /// A rough count of the rows that it reads. SQLite has no estimate of its own to give.
-  [[nodiscard]] double estimate_cost() const;
+  [[nodiscard]] double cost() const { return cost_; }
 
-  /// The rows that it has scanned without an index, and the memory that it holds.
-  [[nodiscard]] Usage usage() const;
+  /// Counts only those that it has read without an index.
+  [[nodiscard]] std::int64_t rows_scanned() const;
 
-  /// Fails with `Cancelled` soon after `should_stop` is true.
-  absl::StatusOr<std::string> run(ResultFormat format, std::function<bool()> should_stop);
+  absl::StatusOr<std::string> run(ResultFormat format);
 
  private:
   using Handle = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
   explicit Statement(workload::Connection connection) : connection_(std::move(connection)) {}
 
+  absl::Status compile_query(const std::string& sql);
+  [[nodiscard]] double estimate_cost() const;
+  [[nodiscard]] std::int64_t count_steps() const;
   /// Null on an error, and for text with no statement in it.
   Handle compile(const char* sql, const char** rest = nullptr) const;
   [[nodiscard]] absl::Status last_error() const;
 
   workload::Connection connection_;
   Handle handle_{nullptr, sqlite3_finalize};
+  double cost_ = 0;
 };
 
 }  // namespace laneway::sql_server

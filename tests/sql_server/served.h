@@ -41,9 +41,11 @@ class Served {
   explicit Served(Config config = {}, int threads = 32)
       : Served(LoadedConfig{std::move(config)}, threads) {}
 
-  Served(LoadedConfig loaded, int threads) {
-    auto started = sql_server::SqlServer::start(
-        database(), {.loaded = std::move(loaded), .token = "open sesame", .threads = threads});
+  Served(LoadedConfig loaded, int threads, SnapshotOptions metrics = {}) {
+    auto started = sql_server::SqlServer::start(database(), {.loaded = std::move(loaded),
+                                                             .token = "open sesame",
+                                                             .threads = threads,
+                                                             .metrics = metrics});
     REQUIRE(started.ok());
     server_ = *std::move(started);
   }

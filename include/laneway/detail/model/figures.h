@@ -10,24 +10,13 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <variant>
 #include <vector>
 
-#include "laneway/snapshot.h"
+#include "laneway/metrics.h"
 
 // What is exported, in whichever format.
 namespace laneway::detail {
-
-/// A limit that has metrics. It points into its snapshot.
-struct ExportedLimit {
-  /// "total", "lane", "group", "template" or "from_template", or "lane_in_group",
-  /// "lane_in_template" or "lane_from_template".
-  std::string_view kind;
-  /// Valid UTF-8, and distinct for distinct names.
-  std::string name;
-  const LimitSnapshot& figures;
-};
 
 /// Infinity stands for unlimited.
 using FigureValue = std::variant<std::int64_t, std::uint64_t, double>;
@@ -164,27 +153,11 @@ inline FigureValue read_queue_bound(const LimitSnapshot& limit) {
   return figure_of(limit.queues() ? limit.limit.max_queue_size.value_or(unlimited) : QueueSize(0));
 }
 
-/// The kind of a group, and of its lanes.
-inline std::pair<std::string_view, std::string_view> kinds_of(LimitSnapshot::Origin origin) {
-  using Origin = LimitSnapshot::Origin;
-  if (origin == Origin::group_template) return {"template", "lane_in_template"};
-  if (origin == Origin::from_template) return {"from_template", "lane_from_template"};
-  return {"group", "lane_in_group"};
-}
-
-inline std::vector<ExportedLimit> exported_limits(const Snapshot& snapshot) {
-  std::vector<ExportedLimit> limits{{"total", "", snapshot.total}};
-  for (const LimitSnapshot& lane : snapshot.lanes) {
-    limits.push_back({"lane", as_utf8(lane.name), lane});
-  }
-  for (const LimitSnapshot& group : snapshot.groups) {
-    if (group.origin == LimitSnapshot::Origin::from_template && !group.is_singled_out) continue;
-    const auto [kind, lane_kind] = kinds_of(group.origin);
-    limits.push_back({kind, as_utf8(group.name), group});
-    for (const LimitSnapshot& lane : group.lanes) {
-      limits.push_back({lane_kind, as_utf8(group.name + '/' + lane.name), lane});
-    }
-  }
+/// Those that have metrics. Their names are valid UTF-8, and distinct for distinct names.
+inline std::vector<LabelledLimit> exported_limits(const Snapshot& snapshot) {
+  std::vector<LabelledLimit> limits = labelled_limits(snapshot);
+  std::erase_if(limits, [](const LabelledLimit& limit) { return !limit.has_metrics; });
+  for (LabelledLimit& limit : limits) limit.name = as_utf8(limit.name);
   return limits;
 }
 

@@ -23,10 +23,10 @@ inline std::string prometheus_number(FigureValue value) {
 class PrometheusWriter {
  public:
   explicit PrometheusWriter(const Snapshot& snapshot) {
-    for (const ExportedLimit& limit : exported_limits(snapshot)) {
+    for (const LabelledLimit& limit : exported_limits(snapshot)) {
       const std::string name =
           absl::StrReplaceAll(limit.name, {{"\\", R"(\\)"}, {"\"", R"(\")"}, {"\n", R"(\n)"}});
-      limits_.push_back({fmt::format(R"(kind="{}",name="{}")", limit.kind, name), limit.figures});
+      limits_.push_back({fmt::format(R"(kind="{}",name="{}")", limit.kind, name), *limit.figures});
     }
   }
 
@@ -78,7 +78,7 @@ class PrometheusWriter {
   std::string take() && { return std::move(text_); }
 
  private:
-  struct LabelledLimit {
+  struct Source {
     std::string labels;
     const LimitSnapshot& figures;
   };
@@ -97,7 +97,7 @@ class PrometheusWriter {
     fmt::format_to(std::back_inserter(text_), format, std::forward<Values>(values)...);
   }
 
-  std::vector<LabelledLimit> limits_;
+  std::vector<Source> limits_;
   std::string metric_;
   std::string text_;
 };
@@ -105,6 +105,32 @@ class PrometheusWriter {
 }  // namespace laneway::detail
 
 namespace laneway {
+
+LANEWAY_DEFINE std::vector<LabelledLimit> labelled_limits(const Snapshot& snapshot) {
+  std::vector<LabelledLimit> limits{{"total", "", &snapshot.total}};
+  for (const LimitSnapshot& lane : snapshot.lanes) limits.push_back({"lane", lane.name, &lane});
+  for (const LimitSnapshot& group : snapshot.groups) {
+    const bool is_sum = group.origin == LimitSnapshot::Origin::group_template;
+    const bool is_made = group.origin == LimitSnapshot::Origin::from_template;
+    const auto [kind, lane_kind] = is_sum    ? std::pair("template", "lane_in_template")
+                                   : is_made ? std::pair("from_template", "lane_from_template")
+                                             : std::pair("group", "lane_in_group");
+    const bool has_metrics = !is_made || group.is_singled_out;
+    limits.push_back({kind, group.name, &group, has_metrics});
+    for (const LimitSnapshot& lane : group.lanes) {
+      limits.push_back({lane_kind, group.name + '/' + lane.name, &lane, has_metrics});
+    }
+  }
+  return limits;
+}
+
+LANEWAY_DEFINE std::string_view to_string(State state) {
+  return detail::state_names[static_cast<std::size_t>(state)];
+}
+
+LANEWAY_DEFINE std::string_view to_string(MemoryPressure pressure) {
+  return detail::pressure_names[static_cast<std::size_t>(pressure)];
+}
 
 LANEWAY_DEFINE std::string to_prometheus(const Snapshot& snapshot) {
   detail::PrometheusWriter writer(snapshot);
