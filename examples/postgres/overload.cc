@@ -1,0 +1,87 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <stdexcept>
+#include <thread>
+#include <vector>
+
+#include "demos.h"
+#include "pgbench.h"
+#include "pooler.h"
+
+namespace laneway::postgres_demo {
+namespace {
+
+constexpr int read_clients = 8;
+const std::string report = "SELECT bid, count(*), avg(abalance) FROM pgbench_accounts GROUP BY bid";
+
+/// Starts the reads, and the reports a second later. Only what ends during the reports counts, and
+/// the reads that were due by then. With no `reports_address` there are no reports.
+void measure(const std::string& name, const testbed::Cluster& cluster, const Plan& plan,
+             const std::string& reads_address, const std::string& reports_address) {
+  using Clock = std::chrono::system_clock;
+  const std::filesystem::path script = cluster.folder() / "report.sql";
+  testbed::write_file(script, report);
+  Pgbench reader(reads_address, plan.seconds + 1,
+                 {"--select-only", "--log", fmt::format("--client={}", read_clients),
+                  fmt::format("--rate={}", plan.reads_per_second)});
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  const Clock::time_point start = Clock::now();
+  const Clock::time_point end = start + std::chrono::seconds(plan.seconds);
+  std::vector<Transaction> reports;
+  if (!reports_address.empty()) {
+    reports = Pgbench(reports_address, plan.seconds,
+                      {"--file", script, "--log", fmt::format("--client={}", plan.report_clients)})
+                  .transactions();
+  }
+  std::vector<Transaction> reads = reader.transactions();
+  std::erase_if(reads, [&](const Transaction& read) { return read.end < start; });
+  std::erase_if(reports, [&](const Transaction& one) { return one.end > end; });
+  if (reads.empty()) throw std::runtime_error("No read finished");
+
+  std::sort(reads.begin(), reads.end(),
+            [](const Transaction& a, const Transaction& b) { return a.latency < b.latency; });
+  const auto milliseconds_at = [&](double share) {
+    const auto index = static_cast<std::size_t>(share * static_cast<double>(reads.size() - 1));
+    return std::chrono::duration<double, std::milli>(reads[index].latency).count();
+  };
+  fmt::print("{:<34}{:>9}{:>10.2f}{:>10.2f}{:>10.1f}{:>9}\n", name, reads.size(),
+             milliseconds_at(0.5), milliseconds_at(0.99), milliseconds_at(1), reports.size());
+}
+
+}  // namespace
+
+void compare_under_overload(testbed::Cluster& cluster, const Plan& plan) {
+  fmt::print("{} point reads a second, beside {} clients of the same role that loop\n  {}\n",
+             plan.reads_per_second, plan.report_clients, report);
+  fmt::print("Each row takes {} s, from a cold start.\n\n", plan.seconds);
+  fmt::print("{:<34}{:>9}{:>10}{:>10}{:>10}{:>9}\n", "", "reads", "p50 ms", "p99 ms", "max ms",
+             "reports");
+  const std::string direct = cluster.address(role);
+
+  cluster.start(without_extension);
+  measure("No reports", cluster, plan, direct, "");
+  measure("No extension", cluster, plan, direct, direct);
+  cluster.stop();
+
+  // A report is a parallel query, so one at a time may already fill the machine.
+  const int processors = static_cast<int>(std::max(std::thread::hardware_concurrency(), 2U));
+  for (const int size : {processors / 2, processors}) {
+    if (!Pooler::find_program()) break;
+    cluster.start(without_extension);
+    {
+      const Pooler pooler(cluster, read_clients, size);
+      measure(fmt::format("PgBouncer, reports in a pool of {}", size), cluster, plan,
+              pooler.address("reads"), pooler.address("reports"));
+    }
+    cluster.stop();
+  }
+
+  cluster.start(with_extension);
+  measure("Laneway, with no config", cluster, plan, direct, direct);
+  cluster.stop();
+  if (!Pooler::find_program()) fmt::print("\nPgBouncer is left out, as it is not installed.\n");
+}
+
+}  // namespace laneway::postgres_demo

@@ -1,0 +1,218 @@
+#include "postgres/backend/admission.h"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <utility>
+
+#include "laneway/time_slice.h"
+#include "postgres/backend/encoding.h"
+#include "postgres/backend/identity.h"
+#include "postgres/backend/own_desk.h"
+
+namespace laneway::postgres {
+namespace {
+
+/// The statements that the worker has let run on a loan, and so need not ask while that lasts.
+class Permits {
+ public:
+  [[nodiscard]] bool cover(const Statement& statement, const Desk& desk) const {
+    const Permit& permit = permits_[statement.query_id % permits_.size()];
+    return permit.is_for(statement, desk) && permit.least.cost <= statement.cost &&
+           statement.cost <= permit.most_cost;
+  }
+
+  // Strategies compare a cost with thresholds, so those between two that agree go the same way.
+  void add(const Statement& statement, const Desk& desk) {
+    Permit& permit = permits_[statement.query_id % permits_.size()];
+    if (!permit.is_for(statement, desk)) {
+      permit = {desk.loan, desk.identity_version, statement, statement.cost};
+    }
+    permit.least.cost = std::min(permit.least.cost, statement.cost);
+    permit.most_cost = std::max(permit.most_cost, statement.cost);
+  }
+
+ private:
+  struct Permit {
+    [[nodiscard]] bool is_for(const Statement& statement, const Desk& desk) const {
+      return loan != 0 && loan == desk.loan && identity_version == desk.identity_version &&
+             least.query_id == statement.query_id && least.width == statement.width &&
+             least.command == statement.command;
+    }
+
+    std::uint64_t loan = 0;
+    std::uint64_t identity_version = 0;
+    Statement least;
+    double most_cost = 0;
+  };
+
+  std::array<Permit, 509> permits_{};
+};
+
+Permits permits;
+Identity own_identity;
+bool has_new_identity = true;
+/// The desk may have no room for another run.
+bool is_backlogged = true;
+/// Set from the start of a statement to its end.
+Desk* busy_desk = nullptr;
+
+// An exception must not reach PostgreSQL's frames, nor a longjmp leave a string behind.
+std::array<char, 512> message_of(const Rejection& rejection) noexcept {
+  std::array<char, 512> text{};
+  try {
+    rejection.message().copy(text.data(), text.size() - 1);
+  } catch (const std::bad_alloc&) {
+    to_string(rejection.reason()).copy(text.data(), text.size() - 1);
+  }
+  // A config's names need not be in the database's encoding.
+  clean_for_database(text.data());
+  return text;
+}
+
+[[noreturn]] void raise_refusal(const Rejection& rejection) {
+  const auto retry = rejection.retry_after();
+  ereport(ERROR,
+          errcode(retry ? ERRCODE_INSUFFICIENT_RESOURCES : ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+          errmsg("laneway: %s", message_of(rejection).data()),
+          retry ? errhint("Try again in %lld ms.", static_cast<long long>(retry->count())) : 0);
+}
+
+/// Waits for the worker to take the desk's runs, or drops them if it is silent.
+void make_room(Desk& desk) {
+  const auto is_clear = [](Desk& own) {
+    own.awaits_collection = !own.runs.view().empty();
+    if (own.awaits_collection) ring_own_desk();
+    return !own.awaits_collection;
+  };
+  if (INTERRUPTS_CAN_BE_PROCESSED()) await_worker(is_clear);
+  const DeskLock lock(desk);
+  desk.runs.clear();
+  is_backlogged = false;
+  if (!std::exchange(has_new_identity, false)) return;
+  desk.identity = own_identity;
+  ++desk.identity_version;
+}
+
+/// Call under the desk's lock.
+void open_statement(Desk& desk, Stage stage) {
+  ++desk.serial;
+  desk.stage = stage;
+  desk.since = clock_now();
+  busy_desk = &desk;
+}
+
+Stage post(Desk& desk, const Statement& statement) {
+  // One that has written holds row locks, which those ahead of it may need.
+  const bool may_wait =
+      !TransactionIdIsValid(GetTopTransactionIdIfAny()) && INTERRUPTS_CAN_BE_PROCESSED();
+  const Duration cpu_before = cpu_time_of(0);
+  desk.rows.store(0, std::memory_order_relaxed);
+  const DeskLock lock(desk);
+  desk.statement = statement;
+  desk.cpu_before = cpu_before;
+  desk.helpers.clear();
+  desk.helpers_cpu = {};
+  open_statement(desk, !may_wait                        ? Stage::unasked
+                       : permits.cover(statement, desk) ? Stage::borrowing
+                                                        : Stage::asking);
+  return desk.stage;
+}
+
+/// Returns the refusal, if that is the answer.
+std::optional<Rejection> take_answer(Desk& desk) {
+  const DeskLock lock(desk);
+  if (desk.stage == Stage::refused) return desk.verdict;
+  if (desk.stage == Stage::borrowing) permits.add(desk.statement, desk);
+  if (desk.stage == Stage::asking) {
+    // The worker is silent. When it is back, it sees one statement withdrawn and another running.
+    open_statement(desk, Stage::unasked);
+    flag_own_desk();
+  }
+  return std::nullopt;
+}
+
+Desk* leaders_desk() {
+  const PGPROC* leader = MyProc->lockGroupLeader;
+  return leader != nullptr ? &office->desks[static_cast<std::size_t>(number_of(leader))] : nullptr;
+}
+
+}  // namespace
+
+void begin_statement(const Statement& statement, std::string_view text) {
+  Desk& desk = own_desk();
+  refresh(own_identity, text, has_new_identity);
+  if (has_new_identity || is_backlogged) make_room(desk);
+  const Stage stage = post(desk, statement);
+  if (stage == Stage::unasked) flag_own_desk();
+  if (stage != Stage::asking) return;
+  ring_own_desk();
+  await_worker([](const Desk& own) { return own.stage != Stage::asking; });
+  if (const std::optional<Rejection> refusal = take_answer(desk)) raise_refusal(*refusal);
+}
+
+void report_rows(std::int64_t rows) {
+  if (busy_desk != nullptr) busy_desk->rows.store(rows, std::memory_order_relaxed);
+}
+
+std::optional<Rejection> end_statement(Ending ending) {
+  if (busy_desk == nullptr) return std::nullopt;
+  Desk& desk = *std::exchange(busy_desk, nullptr);
+  const Duration cpu_after = cpu_time_of(0);
+  std::optional<Rejection> stop;
+  Stage stage{};
+  bool gave_way = false;
+  std::size_t backlog = 0;
+  {
+    const DeskLock lock(desk);
+    stage = std::exchange(desk.stage, Stage::idle);
+    gave_way = std::exchange(desk.gives_way, false);
+    if (std::exchange(desk.is_stopped, false)) stop = desk.verdict;
+    if (stage != Stage::asking && stage != Stage::refused) {
+      desk.runs.add({.serial = desk.serial,
+                     .statement = desk.statement,
+                     .run_time = clock_now() - desk.since,
+                     .cpu_time = cpu_after - desk.cpu_before + desk.helpers_cpu,
+                     .rows = desk.rows.load(std::memory_order_relaxed),
+                     .was_borrowing = stage == Stage::borrowing,
+                     .failed = ending == Ending::failed});
+    }
+    backlog = desk.runs.view().size();
+  }
+  is_backlogged = backlog == desk.runs.capacity;
+  if (stage == Stage::running || stage == Stage::asking || backlog == desk.runs.capacity / 2) {
+    ring_own_desk();
+  } else if (stage == Stage::unasked) {
+    flag_own_desk();
+  }
+  if (gave_way) restore_time_slice(MyProcPid);
+  if (stop) {
+    // The signal was sent under the lock, so it is delivered before this returns.
+    sigset_t mask;
+    sigprocmask(SIG_BLOCK, nullptr, &mask);
+  }
+  return stop;
+}
+
+void raise_stop(const Rejection& stop) {
+  QueryCancelPending = false;
+  ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED), errmsg("laneway: %s", message_of(stop).data()));
+}
+
+void begin_helping() {
+  Desk* desk = leaders_desk();
+  if (desk == nullptr) return;
+  const DeskLock lock(*desk);
+  desk->helpers.add(MyProcPid);
+  if (desk->gives_way) lengthen_time_slice(MyProcPid);
+}
+
+void end_helping() {
+  Desk* desk = leaders_desk();
+  if (desk == nullptr) return;
+  const DeskLock lock(*desk);
+  desk->helpers.erase_if([](pid_t helper) { return helper == MyProcPid; });
+  desk->helpers_cpu += cpu_time_of(0);
+}
+
+}  // namespace laneway::postgres
