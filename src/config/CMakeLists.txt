@@ -40,6 +40,7 @@ laneway_add_library(laneway_config config
   regex/compiler.cc
   regex/java_syntax.cc
   regex/matcher.cc
+  regex/native_syntax.cc
   review.cc
   source.cc
   sql/client_session.cc

@@ -63,7 +63,8 @@ TEST_CASE("A regex means what it does in Java") {
       {R"((?U)\w)", "é", "-"},
       {R"(\w)", "e", "é"},
       {R"(^*(?i:\p{Lu})\p{Lu})", "aA", "aa"},
-      {"a.b", "a b", "a\rb"},
+      {"a.b", "a\rb", "a\nb"},
+      {"(?s:.).", "\na", "a\n"},
       {"(?d)a.b", "a\rb", "a\nb"},
       {"ab?c", "ac", "bc"},
       {"ab|c", "c", "a"},
@@ -73,6 +74,37 @@ TEST_CASE("A regex means what it does in Java") {
   CAPTURE(regex);
   CHECK(captured(regex, matching) != "no match");
   CHECK(captured(regex, other) == "no match");
+}
+
+Config with_regex(std::string_view key, std::string_view regex) {
+  const std::string json = fmt::format(
+      R"({{"selectors": [{{"user": {{"{}": {:?}}}, "group": "default"}}]}})", key, regex);
+  return load_config_texts({{"regex.json", json}}).value().config;
+}
+
+TEST_CASE("A native regex keeps the meaning that RE2 gave it") {
+  const auto [regex, text, captures] = GENERATE(table<std::string, std::string, std::string>({
+      {R"((?P<a>a)\101\0123)", "aA\n3", "a=a;"},
+      {R"([\60-\71]\p{^L}\P{^L})", "4-x", ""},
+      {R"(\v)", "\v", ""},
+      {R"(\v)", "\n", "no match"},
+      {R"(\C\Q\v\E)", "\n\\v", ""},
+      {"(?U)(?P<a>x+)(?P<b>x{1,2}?)x*", "xxxx", "a=x;b=xx;"},
+      {"(?iU:(?P<a>x+))(?P<b>x+)x*", "Xxxx", "a=X;b=xxx;"},
+      {"(?U)((?-U)(?P<a>[x+]+))(?P<b>\\x{78}*)x*", "x+x", "a=x+x;b=;"},
+  }));
+  CAPTURE(regex);
+  const Config config = with_regex("regex", regex);
+  const std::string_view java = *config.selectors.at(0).user->matcher()->regex();
+  CHECK(captured(java, text) == captures);
+  CHECK(load_config_texts({{"again.json", *to_json(config)}}).value().config == config);
+}
+
+TEST_CASE("A regex that needs Java's meaning is written with a key of its own") {
+  const Config config = with_regex("java_regex", R"((?U)\w\v)");
+  Captures captures;
+  CHECK(config.selectors.at(0).user->match("é\n", captures));
+  CHECK(load_config_texts({{"again.json", *to_json(config)}}).value().config == config);
 }
 
 TEST_CASE("What is not a regex of Java's is refused") {

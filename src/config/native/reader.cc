@@ -11,6 +11,7 @@
 #include "config/native/schema.h"
 #include "config/quantity.h"
 #include "config/regex/compiler.h"
+#include "config/regex/native_syntax.h"
 #include "config/status_macros.h"
 
 namespace laneway::detail {
@@ -176,9 +177,12 @@ class Reader {
       return absl::OkStatus();
     }
     if (!json.as_object().ok()) return json.expected(R"(a string or {"regex": "..."})");
-    LANEWAY_RETURN_IF_ERROR(json.check_keys(std::to_array<std::string_view>({"regex"})));
-    LANEWAY_ASSIGN_OR_RETURN(const Json* regex, json.require("regex"));
-    LANEWAY_ASSIGN_OR_RETURN(const std::string_view text, regex->as_string());
+    const bool is_java = json.find("java_regex") != nullptr;
+    const std::string_view key = is_java ? "java_regex" : "regex";
+    LANEWAY_RETURN_IF_ERROR(json.check_keys(std::array{key}));
+    LANEWAY_ASSIGN_OR_RETURN(const Json* regex, json.require(key));
+    LANEWAY_ASSIGN_OR_RETURN(const std::string_view written, regex->as_string());
+    const std::string text = is_java ? std::string(written) : java_spelling_of(written);
     return regex->place.locate(store(regexes_.compile(text), pattern));
   }
 

@@ -7,6 +7,7 @@
 
 #include "config/native/schema.h"
 #include "config/quantity.h"
+#include "config/regex/native_syntax.h"
 #include "config/status_macros.h"
 #include "laneway/config_file.h"
 
@@ -79,7 +80,8 @@ class Writer {
   Out write(const Pattern& pattern) {
     if (pattern.matcher() == nullptr) return pattern.text();
     const std::optional<std::string_view> regex = pattern.matcher()->regex();
-    return regex ? Out{{"regex", std::string(*regex)}} : host_code();
+    if (!regex) return host_code();
+    return Out{{java_spelling_of(*regex) == *regex ? "regex" : "java_regex", std::string(*regex)}};
   }
 
   template <class Value>

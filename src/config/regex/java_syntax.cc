@@ -96,6 +96,7 @@ class JavaTranslator {
   struct Flags {
     bool any_case = false;
     bool comments = false;
+    bool dot_takes_all = false;
   };
 
   void read_prefix() {
@@ -132,7 +133,9 @@ class JavaTranslator {
 
   std::string read_atom() {
     if (accept("[")) return read_class(1);
-    if (is_one_of(rest_.front(), "|).")) return std::string(take(1));
+    // Stored configs count on a dot's taking every other line end.
+    if (accept(".")) return flags_.back().dot_takes_all ? "." : "[^\\n]";
+    if (is_one_of(rest_.front(), "|)")) return std::string(take(1));
     // In a group, since Java lets an anchor be repeated.
     if (is_one_of(rest_.front(), "^$")) return fmt::format("(?:{})", take(1));
     if (rest_.size() > 1 && rest_.front() == '\\') {
@@ -189,6 +192,7 @@ class JavaTranslator {
       if (flag == '-') on = false;
       if (is_one_of(flag, "ims-")) kept += flag;
       if (flag == 'i') flags_.back().any_case = on;
+      if (flag == 's') flags_.back().dot_takes_all = on;
       if (flag == 'x') flags_.back().comments = on;
       if (flag != 'U' && flag != 'd') continue;
       (flag == 'U' ? result_.unicode_classes : result_.unix_lines) = on;
