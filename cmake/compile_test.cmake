@@ -11,3 +11,22 @@ function(laneway_add_compile_test name)
   add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target ${target})
   set_tests_properties(${name} PROPERTIES LABELS compile RESOURCE_LOCK build_tree)
 endfunction()
+
+# Sets <result> to a source for each Markdown page, made of its cpp blocks.
+function(laneway_extract_cpp result)
+  set(extractor ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/extract_cpp.cmake)
+  set(sources)
+  foreach(page IN LISTS ARGN)
+    cmake_path(GET page STEM name)
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/generated/${name}.cc)
+    add_custom_command(OUTPUT ${source}
+      COMMAND ${CMAKE_COMMAND} -D PAGE=${page} -D SOURCE=${source} -P ${extractor}
+      DEPENDS ${page} ${extractor}
+      VERBATIM)
+    list(APPEND sources ${source})
+  endforeach()
+  # An excerpt may name a value only to show its type.
+  set_source_files_properties(${sources} PROPERTIES
+    COMPILE_OPTIONS "-Wno-unused;-Wno-unused-parameter" SKIP_UNITY_BUILD_INCLUSION ON)
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
