@@ -5,7 +5,7 @@
 #include <csignal>
 #include <utility>
 
-#include "laneway/time_slice.h"
+#include "laneway/loan.h"
 #include "postgres/backend/encoding.h"
 #include "postgres/backend/identity.h"
 #include "postgres/backend/own_desk.h"

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "laneway/time_slice.h"
+#include "laneway/loan.h"
 
 namespace laneway::postgres {
 namespace {

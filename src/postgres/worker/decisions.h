@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "laneway/decision_log.h"
+#include "laneway/config/decision_log.h"
 
 namespace laneway::postgres {
 
