@@ -30,4 +30,4 @@ echo '{"version": 1, "total": {"max_concurrency": 16},
 flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
   --disable-component-update --disable-sync --hide-scrollbars --user-data-dir="$work/profile")
 if ((EUID == 0)); then flags+=(--no-sandbox); fi
-chromium "${flags[@]}" --window-size=1100,800 --screenshot="$picture" replay.html
+chromium "${flags[@]}" --window-size=1200,738 --screenshot="$picture" replay.html

@@ -30,9 +30,11 @@ constexpr std::size_t rows_in_a_page = 10;
 
 /// A limit, and what there is to tell of it besides its figures.
 struct LimitRow {
-  /// What holds or refuses queries comes before what is only full, and that before what is busy.
+  /// After a blocked total, which stops everything, comes what holds or refuses queries, then what
+  /// is only full, and then what is busy.
   [[nodiscard]] auto urgency() const {
-    return std::tuple(is_blocked() && holds + recent.refused() > 0, holds > 0, is_blocked(),
+    return std::tuple(is_blocked() && key.first == "total",
+                      is_blocked() && holds + recent.refused() > 0, holds > 0, is_blocked(),
                       recent.refused() > 0,
                       figures->running + figures->waiting > 0 || recent.admitted > 0, holds);
   }

@@ -12,6 +12,7 @@ add_library(laneway_cli STATIC
   replay/chart.cc
   replay/json.cc
   replay/page.cc
+  replay/page_charts.cc
   replay/replay.cc
   replay/tables.cc
   replay/text.cc

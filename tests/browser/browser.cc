@@ -19,6 +19,8 @@ namespace {
 
 using nlohmann::json;
 
+constexpr std::chrono::seconds patience{40};
+
 std::string literal(const std::string& text) { return json(text).dump(); }
 
 constexpr const char* find_unreadable_text = R"((() => {
@@ -157,7 +159,7 @@ int Tab::count(const std::string& selector) {
 void Tab::await(const std::string& selector, const std::string& part) {
   std::string shown;
   const bool came = testbed::eventually(
-      [&] { return absl::StrContains(shown = text(selector), part); }, std::chrono::seconds(40));
+      [&] { return absl::StrContains(shown = text(selector), part); }, patience);
   CAPTURE(selector, part, shown);
   REQUIRE(came);
 }
@@ -177,12 +179,26 @@ void Tab::point_at(const std::string& selector, double across) {
   call("Input.dispatchMouseEvent", event);
 }
 
+// A live page can shift between aiming and pressing. Such a miss is swallowed, and tried again.
 void Tab::click(const std::string& selector, int times) {
-  json event = place_of(selector, 0.5);
-  for (const char* type : {"mousePressed", "mouseReleased"}) {
-    event.update({{"type", type}, {"button", "left"}, {"clickCount", times}});
-    call("Input.dispatchMouseEvent", event);
-  }
+  CAPTURE(selector);
+  REQUIRE(testbed::eventually(
+      [&] {
+        evaluate(
+            fmt::format(R"((window.aim = {{guard: new AbortController()}}, addEventListener("click",
+        event => {{
+          aim.hit = all({})[0].contains(event.target);
+          if (!aim.hit) event.preventDefault(), event.stopPropagation();
+        }}, {{capture: true, signal: aim.guard.signal}})))",
+                        literal(selector)));
+        json event = place_of(selector, 0.5);
+        for (const char* type : {"mousePressed", "mouseReleased"}) {
+          event.update({{"type", type}, {"button", "left"}, {"clickCount", times}});
+          call("Input.dispatchMouseEvent", event);
+        }
+        return evaluate("aim.guard.abort(), aim.hit") == true;
+      },
+      patience));
 }
 
 void Tab::type(const std::string& selector, const std::string& typed) {

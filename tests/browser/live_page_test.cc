@@ -73,7 +73,7 @@ TEST_CASE("what holds queries stands out, and what is unlimited does not", "[bro
   served.await(5, 6);
   impatient.reset();
 
-  tab.await("#tiles", "Refused in 1 min 1 full; 1 cancelled, not counted");
+  tab.await("#tiles", "Refused in 1 min 1 full; 1 more cancelled");
   for (const char* part : {"group etl paused, holds 2", "group adhoc.ana full, holds 1",
                            "group api rate limited, holds 1", "group bi full",
                            "group models short of memory, holds 1"}) {
@@ -99,6 +99,7 @@ TEST_CASE("what holds queries stands out, and what is unlimited does not", "[bro
 
   served.scheduler().pause();
   tab.await("#state", "paused");
+  tab.await("#blocked > :first-child", "All queries paused");
   tab.resize({.width = phone.width, .height = phone.height, .is_phone = true, .is_dark = true});
   CHECK(tab.unreadable_text() == "");
   tab.screenshot("live-phone");
@@ -214,7 +215,7 @@ TEST_CASE("a whole id stays selected as rows change, and the display can be held
   CHECK_FALSE(contains(tab.text("#waiting"), "late"));
   tab.click("#hold");
   tab.await("#waiting", "late");
-  CHECK(tab.text("#state") == "open");
+  tab.await("#state", "open");
 }
 
 TEST_CASE("names and ids on the live page stay text", "[browser]") {
@@ -270,13 +271,17 @@ class ServerProcess {
   int port_ = 0;
 };
 
+void await_fresh(Tab& tab) {
+  REQUIRE(testbed::eventually([&] { return tab.text("#state, #stale") == "open"; }));
+}
+
 TEST_CASE("the page says since when it is stale, and recovers by itself", "[browser]") {
   std::optional<ServerProcess> server(std::in_place);
   const int port = server->port();
   Tab tab(url_of(port));
   tab.click("#lookup");
   tab.await("#lifetime", "1 admitted");
-  CHECK(tab.text("#state, #stale") == "open");
+  await_fresh(tab);
 
   server->signal(SIGSTOP);
   tab.await("#stale", "Stale: the server has not answered since ");
@@ -285,8 +290,7 @@ TEST_CASE("the page says since when it is stale, and recovers by itself", "[brow
   CHECK(contains(tab.text("#lifetime"), "1 admitted"));
   tab.screenshot("live-stale");
   server->signal(SIGCONT);
-  tab.await("#state", "open");
-  CHECK(tab.count("#stale") == 0);
+  await_fresh(tab);
 
   server.reset();
   tab.await("#stale", "Stale");
@@ -294,7 +298,7 @@ TEST_CASE("the page says since when it is stale, and recovers by itself", "[brow
   tab.await("#lookup-answer", "1 got no answer");
   server.emplace(port);
   tab.await("#lifetime", "0 admitted");
-  CHECK(tab.text("#state, #stale") == "open");
+  await_fresh(tab);
 }
 
 }  // namespace

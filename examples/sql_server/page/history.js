@@ -55,7 +55,7 @@ export function showHistory({history, lifetime}, view, shownAt) {
       `In all: ${count(lifetime.admitted)} admitted, ${count(sum(lifetime.refused))} refused, ${count(lifetime.cancelled)} cancelled`));
   const data = {steps, span, shownAt};
   redraw = () => show(byId("charts"),
-      chart("Queries in the server", {running: "running", waiting: "waiting"}, count, data),
+      chart("Queries, sampled each second", {running: "running", waiting: "waiting"}, count, data),
       chart("Queries a second", {admitted: "admitted", refused: "refused"}, count, data),
       chart("Wait before admission", {wait: "mean"}, time, data));
   redraw();

@@ -78,8 +78,8 @@ export function showBlocked({count: all, rows}) {
   const worst = rows.slice(0, 5);
   const chip = limit => html("button", {"data-key": keyOf(limit), "data-choose": keyOf(limit), "data-find": limit.name},
       limit.kind !== "total" && html("span", "soft", kindOf(limit) + " "), html("b", {}, nameOf(limit)), " ",
-      html("span", "bad", blockage(limit)), limit.holds > 0 && `, holds ${count(limit.holds)}`);
-  show(byId("blocked"), ...all === 0 ? [html("span", "good", "Nothing is full, and no limit holds a query.")] : worst.map(chip),
+      html("span", "bad", blockage(limit)), limit.holds > 0 && `, holds\u00a0${count(limit.holds)}`);
+  show(byId("blocked"), ...all === 0 ? [html("span", "good", "Nothing is full or held up.")] : worst.map(chip),
       ...all > worst.length ? [html("a", {href: "#limits"}, `and ${count(all - worst.length)} more`)] : []);
 }
 
@@ -95,6 +95,6 @@ export function showTiles(total) {
           !total.queues ? "the total does not queue" : queue[1] === null ? "no limit on places" : `of ${plural(queue[1], "place")}`),
       tile("#history", "Admitted in 1 min", count(recent.admitted), `mean wait ${meanWait(recent)}`),
       tile("#history", "Refused in 1 min", count(refused),
-          [byReason(recent.refused), recent.cancelled > 0 && `${count(recent.cancelled)} cancelled, not counted`]
+          [byReason(recent.refused), recent.cancelled > 0 && `${count(recent.cancelled)} more cancelled`]
               .filter(Boolean).join("; "), refused > 0 ? "bad" : ""));
 }

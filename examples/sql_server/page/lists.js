@@ -10,7 +10,7 @@ function queryRow(query, note) {
       html("div", {}, query.place !== undefined && html("span", "place soft", count(query.place)), html("bdi", "id", query.id)),
       html("div", {"data-label": "by"}, query.user && name(query.user)),
       html("div", {"data-label": "in"}, name(query.group), query.lane && " / ", query.lane && name(query.lane),
-          query.priority !== 0 && html("span", "soft", `, priority ${query.priority}`)),
+          query.priority !== 0 && html("span", "soft", `, priority\u00a0${query.priority}`)),
       html("div", {"data-label": "for"}, time(query.age_ms)),
       html("div", {}, name(note)),
       html("div", {}, query.id && html("button", {"data-stop": query.id, disabled: query.cancelled ? "" : undefined}, "Stop")));

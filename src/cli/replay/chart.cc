@@ -12,12 +12,6 @@
 namespace laneway::cli {
 namespace {
 
-// The drawing area, in the units of the SVG's view box.
-constexpr double plot_left = 52;
-constexpr double plot_right = 500;
-constexpr double plot_top = 10;
-constexpr double plot_bottom = 190;
-
 // The smallest of 1, 2, 5, 10, 20 and so on that is at least `least`.
 double round_step(double least) {
   const double decade = std::pow(10, std::floor(std::log10(std::max(least, 1.0))));
@@ -54,54 +48,73 @@ Axis linear_axis(double least, double most, double step, std::string (*label)(do
   return axis;
 }
 
-double x_in(const Chart& chart, double value) {
-  return std::lerp(plot_left, plot_right, chart.x.position_of(value));
-}
-
-double y_in(const Chart& chart, double value) {
-  return std::lerp(plot_bottom, plot_top, chart.y.position_of(value));
-}
+// In percent of the plot, from its top left corner.
+double x_in(const Chart& chart, double value) { return 100 * chart.x.position_of(value); }
+double y_in(const Chart& chart, double value) { return 100 - 100 * chart.y.position_of(value); }
 
 std::string draw_label(std::string_view classes, double x, double y, std::string_view text) {
-  return fmt::format(R"(<text class="{}" x="{:.1f}" y="{:.1f}">{}</text>)", classes, x, y,
+  return fmt::format(R"(<text class="{}" x="{:.1f}%" y="{:.1f}%">{}</text>)", classes, x, y,
                      escape_html(text));
 }
 
 std::string draw_level(std::string_view classes, double y) {
-  return fmt::format(R"(<path class="{}" d="M{} {:.1f}H{}"/>)", classes, plot_left, y, plot_right);
+  return fmt::format(R"(<line class="{0}" x2="100%" y1="{1:.1f}%" y2="{1:.1f}%"/>)", classes, y);
 }
 
 std::string draw_axes(const Chart& chart) {
   std::string svg;
   for (const auto& [value, label] : chart.y.ticks) {
     const double y = y_in(chart, value);
-    svg += draw_level("grid", y) + draw_label("y", plot_left - 8, y + 4, label);
+    svg += draw_level("grid", y) + draw_label("y", 0, y, label);
   }
-  for (const auto& [value, label] : chart.x.ticks) {
-    const double x = x_in(chart, value);
-    svg += fmt::format(R"(<path class="axis" d="M{:.1f} {}v4"/>)", x, plot_bottom) +
-           draw_label("x", x, plot_bottom + 19, label);
+  constexpr std::size_t most_on_a_phone = 4;
+  const std::vector<Axis::Tick>& ticks = chart.x.ticks;
+  for (std::size_t i = 0; i < ticks.size(); ++i) {
+    const double x = x_in(chart, ticks[i].value);
+    const bool is_spare = ticks.size() > most_on_a_phone && i % 2 == 1;
+    svg +=
+        fmt::format(R"(<line class="axis" x1="{0:.1f}%" x2="{0:.1f}%" y1="100%" y2="102%"/>)", x) +
+        draw_label(is_spare ? "x spare" : "x", x, 100, ticks[i].label);
   }
-  return svg + draw_level("axis", plot_bottom);
+  return svg + draw_level("axis", 100);
 }
 
 std::string draw_series(const Chart& chart, const Series& series) {
   if (series.points.empty()) return "";
-  std::string line;
+  std::string path;
   std::string dots;
   for (const Series::Point& point : series.points) {
     const double x = x_in(chart, point.x);
     const double y = y_in(chart, point.y);
-    line += fmt::format("{}{:.1f} {:.1f}", line.empty() ? 'M' : 'L', x, y);
-    if (point.tip.empty()) continue;
-    dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" {}><title>{}</title></circle>)", x, y,
-                        point.is_chosen ? R"(r="6" class="chosen")" : R"(r="2.5")",
-                        escape_html(point.tip));
+    path += fmt::format("{}{:.2f} {:.1f}", path.empty() ? 'M' : 'L', x, y);
+    if (series.style != Series::Style::dotted_line) continue;
+    dots += fmt::format(R"(<circle cx="{:.2f}%" cy="{:.1f}%" {}/>)", x, y,
+                        point.is_chosen ? R"(r="6" class="chosen")" : R"(r="2.5")");
   }
-  const std::string area = fmt::format(R"(<path class="area" d="{}V{}H{:.1f}Z"/>)", line,
-                                       plot_bottom, x_in(chart, series.points.front().x));
-  return fmt::format(R"(<g class="{}">{}<path class="line" d="{}"/>{}</g>)", series.classes,
-                     series.is_filled ? area : "", line, dots);
+  const bool is_area = series.style == Series::Style::area;
+  if (is_area) path += fmt::format("V100H{:.2f}Z", x_in(chart, series.points.front().x));
+  return fmt::format(R"(<g class="{}"><svg viewBox="0 0 100 100" preserveAspectRatio="none">)"
+                     R"(<path class="{}" d="{}"/></svg>{}</g>)",
+                     series.colour, is_area ? "area" : "line", path, dots);
+}
+
+// The page runs no script, so each is a strip of the plot that shows its text when pointed at.
+std::string draw_readouts(const Chart& chart) {
+  std::string html;
+  double left = 0;
+  for (std::size_t i = 0; i < chart.readouts.size(); ++i) {
+    const Readout& readout = chart.readouts[i];
+    const double x = x_in(chart, readout.x);
+    const bool is_last = i + 1 == chart.readouts.size();
+    const double right = is_last ? 100 : (x + x_in(chart, chart.readouts[i + 1].x)) / 2;
+    html += fmt::format(
+        R"(<div tabindex=-1 style="flex:{:.3f}"><hr style="left:{:.2f}%"><p class={}><b>{}</b>)",
+        right - left, x, x < 50 ? "right" : "left", escape_html(readout.title));
+    for (const auto& [colour, text] : readout.lines) html += "<br>" + keyed_html(colour, text);
+    html += "</p></div>";
+    left = right;
+  }
+  return html;
 }
 
 }  // namespace
@@ -110,6 +123,19 @@ std::string escape_html(std::string_view text) {
   return absl::StrReplaceAll(
       std::string(text),
       {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
+}
+
+std::string keyed_html(std::string_view colour, std::string_view text) {
+  return fmt::format(R"(<i class="key {}"></i>{})", colour, escape_html(text));
+}
+
+std::string day_label(absl::Time time) {
+  return absl::FormatTime("%b %d", time, absl::UTCTimeZone());
+}
+
+std::string clock_label(absl::Time time, double step) {
+  const char* format = step >= 60 ? "%H:%M" : step >= 1 ? "%H:%M:%S" : "%H:%M:%E3S";
+  return absl::FormatTime(format, time, absl::UTCTimeZone());
 }
 
 Axis Axis::counts(double most) {
@@ -130,6 +156,21 @@ Axis Axis::percentages() {
 Axis Axis::elapsed(double most) {
   most = std::max(most, 1e-6);
   return linear_axis(0, most, round_time_step(most / 7), time_label);
+}
+
+Axis Axis::clock(absl::Time start, double most) {
+  Axis axis{.most = std::max(most, 1e-6)};
+  const double seconds = std::max(round_time_step(axis.most / (most < 4 ? 3 : 7)), 1e-3);
+  const absl::Duration step = absl::Milliseconds(std::llround(seconds * 1000));
+  const absl::Duration origin = start - absl::UnixEpoch();
+  for (absl::Duration tick = absl::Ceil(origin, step); tick <= origin + absl::Seconds(axis.most);
+       tick += step) {
+    const absl::Time time = absl::UnixEpoch() + tick;
+    const bool is_midnight = tick % absl::Hours(24) == absl::ZeroDuration();
+    axis.ticks.push_back({absl::ToDoubleSeconds(tick - origin),
+                          is_midnight ? day_label(time) : clock_label(time, seconds)});
+  }
+  return axis;
 }
 
 Axis Axis::waits(double least, double most) {
@@ -155,16 +196,20 @@ double Axis::position_of(double value) const {
 
 std::string Chart::html() const {
   std::string svg = draw_axes(*this);
-  if (level) {
-    const double height = y_in(*this, level->value);
-    svg += draw_level("level", height) + draw_label("y", plot_right, height - 5, level->label);
+  std::string legend;
+  for (const Series& each : series) {
+    svg += draw_series(*this, each);
+    if (!each.legend.empty()) legend += "<span>" + keyed_html(each.colour, each.legend) + "</span>";
   }
-  for (const Series& each : series) svg += draw_series(*this, each);
+  if (level) {
+    svg += draw_level("level", y_in(*this, level->value));
+    legend += "<span>" + keyed_html("dashed", level->label) + "</span>";
+  }
   return fmt::format(
-      "<figure><figcaption><b>{0}</b> <span>{1}</span></figcaption>\n"
-      R"(<svg viewBox="0 0 {3} {4}" role="img" aria-label="{0}">{2}</svg></figure>)"
-      "\n",
-      escape_html(title), escape_html(subtitle), svg, plot_right + 22, plot_bottom + 26);
+      "<figure><figcaption><b>{0}</b> <span>{1}</span></figcaption><p class=legend>{2}</p>\n"
+      R"(<div class=plot><svg role="img" aria-label="{0}">{3}</svg>)"
+      "\n<div class=readouts>{4}</div></div></figure>\n",
+      escape_html(title), escape_html(subtitle), legend, svg, draw_readouts(*this));
 }
 
 }  // namespace laneway::cli
