@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "laneway/detail/base/utf8.h"
 
 // Small readers of text. They take `std::string_view`, which some builds of Abseil do not.
 namespace laneway::detail {
@@ -19,11 +20,6 @@ inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 inline std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-}
-
-/// Whether a byte of UTF-8 is any but the first of its character.
-inline bool continues_character(char byte) {
-  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
 }
 
 inline absl::string_view absl_view(std::string_view text) { return {text.data(), text.size()}; }

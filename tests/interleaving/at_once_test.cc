@@ -123,8 +123,8 @@ TEST_CASE("release on another thread vs the owner's next take") {
   });
 }
 
-// After a reconfigure, the first query opens the limit and the second is lent a seat.
-TEST_CASE("release on another thread vs recall and a new loan") {
+// After a reconfigure, the first query opens the limit and the second is offered a seat.
+TEST_CASE("release on another thread vs recall and a new offer") {
   check_race(
       {"admitted"},
       [] {
@@ -229,7 +229,7 @@ std::string two_takes_of_one_seat() { return take_seat_of_cpu_0_twice(*make_warm
 
 TEST_CASE("two threads on one CPU take its seat") { check_race({"both"}, two_takes_of_one_seat); }
 
-TEST_CASE("two takes of a seat that is lent again after restarts have been refused") {
+TEST_CASE("two takes of a seat that is offered again after restarts have been refused") {
   const Exploration found = explore_everywhere({.refuses_restarts = true}, [] {
     const auto scheduler = make_warm(with_slots(2));
     Slot preempted = take_on(0, *scheduler);

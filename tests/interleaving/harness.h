@@ -90,7 +90,7 @@ inline Slot take_on(std::size_t thread, QueryScheduler& scheduler, const Query& 
   const auto& ticket =
       static_cast<laneway::detail::Ticket&>(*laneway::detail::SlotAccess::seat_of(slot));
   expect(ticket.route.load() != nullptr, "it is admitted at once");
-  expect(ticket.is_lent == laneway::detail::is_plain(query), "it has a seat if it is plain");
+  expect(ticket.is_offered == laneway::detail::is_plain(query), "it has a seat if it is plain");
   return slot;
 }
 

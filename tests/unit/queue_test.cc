@@ -1,6 +1,6 @@
 // The queue by itself: no scheduler, lock, clock or thread.
 
-#include "laneway/detail/queue/queue.h"
+#include "laneway/detail/queue/search.h"
 
 #include <deque>
 #include <vector>
@@ -50,7 +50,7 @@ class BareQueue {
 
   Queued* start_next() {
     std::vector<Node*> to_shut;
-    Queued* waiter = queue.next(now, to_shut);
+    Queued* waiter = Search(queue, now).next(to_shut);
     if (waiter == nullptr) return nullptr;
     queue.note_turn(*waiter->path, now);
     run(*waiter);

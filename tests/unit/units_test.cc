@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 
 #include "absl/time/civil_time.h"
@@ -72,6 +73,20 @@ TEST_CASE("A period of months stops at the end of a shorter month") {
   CHECK(Period{.months = 1}.before(noon(2023, 12, 31)) == noon(2023, 11, 30));
   CHECK(Period{.months = 1}.before(noon(2024, 3, 31)) == noon(2024, 2, 29));
   CHECK(Period{.months = 12}.before(noon(2024, 2, 29)) == noon(2023, 2, 28));
+
+  const absl::TimeZone utc = absl::UTCTimeZone();
+  for (const std::int64_t year : {-300'000, 1, 1899, 1969, 2100, 2399, 146'140'482}) {
+    for (const int months : {-5000, -1, 1, 11, 4800, 2'000'000'000}) {
+      for (absl::CivilDay day(year); day < absl::CivilDay(year + 1); day += 5) {
+        const absl::CivilMonth month = absl::CivilMonth(day) - months;
+        const absl::CivilDay earlier =
+            std::min(absl::CivilDay(month) + (day.day() - 1), absl::CivilDay(month + 1) - 1);
+        REQUIRE(Period{months}.before(absl::FromCivil(day, utc) + absl::Hours(23)) ==
+                absl::FromCivil(earlier, utc) + absl::Hours(23));
+      }
+    }
+  }
+  CHECK(Period{1}.before(absl::InfinitePast()) == absl::InfinitePast());
   CHECK(Period{1, absl::Hours(48)}.before(noon(2024, 1, 15)) == noon(2023, 12, 13));
 }
 

@@ -113,10 +113,7 @@ class SqlAdmin::Impl {
     std::optional<SqlState> changed = std::move(interpreter).take_changed_state();
     const DrillLanes lanes = draft.session.drill.empty() ? before->lanes : DrillLanes::always;
     if (!changed && lanes != before->lanes) changed = before->state;
-    const auto finish = [&] {
-      connection.session = std::move(draft.session);
-      change.lock.unlock();
-    };
+    const auto keep_session = [&] { connection.session = std::move(draft.session); };
     if (changed && !has_made_detour) {
       if (const std::optional<Config> detour = detour_for(statement, *before, *changed)) {
         LANEWAY_RETURN_IF_ERROR(scheduler_.reconfigure(*detour, [&] { change.lock.unlock(); }));
@@ -124,13 +121,14 @@ class SqlAdmin::Impl {
       }
     }
     if (changed) {
-      const absl::Status status = commit(*before, *std::move(changed), lanes, finish);
+      const absl::Status status = commit(change, *std::move(changed), lanes, keep_session);
       if (absl::IsInvalidArgument(status)) {
         return sql_error(SqlFault::invalid_value, start, detail::message_of(status));
       }
       LANEWAY_RETURN_IF_ERROR(status);
     } else {
-      finish();
+      keep_session();
+      change.lock.unlock();
     }
 
     if (const auto* show = std::get_if<detail::ShowGroupsStatement>(&statement)) {
@@ -152,14 +150,12 @@ class SqlAdmin::Impl {
     Change change(*this);
     SqlState state = change.before->state;
     state.base = std::move(base);
-    return commit(*change.before, std::move(state), change.before->lanes,
-                  [&] { change.lock.unlock(); });
+    return commit(change, std::move(state), change.before->lanes);
   }
 
   absl::Status reload(const LoadedConfig& loaded) {
     Change change(*this);
-    return commit(*change.before, state_of(loaded), change.before->lanes,
-                  [&] { change.lock.unlock(); });
+    return commit(change, state_of(loaded), change.before->lanes);
   }
 
   [[nodiscard]] std::shared_ptr<const SqlState> state() const {
@@ -228,10 +224,10 @@ class SqlAdmin::Impl {
     return detour;
   }
 
-  // On success calls `finish`, which ends the change's turn, before any waiter's callback runs.
-  template <class Finish>
-  absl::Status commit(const Version& before, SqlState state, DrillLanes lanes, Finish finish) {
-    if (state.drill || before.state.drill) lanes = DrillLanes::always;
+  // On success calls `also` and ends the change's turn, before any waiter's callback runs.
+  absl::Status commit(Change& change, SqlState state, DrillLanes lanes,
+                      const std::function<void()>& also = {}) {
+    if (state.drill || change.before->state.drill) lanes = DrillLanes::always;
     const detail::SqlConfig made = make_sql_config(state, lanes);
     std::shared_ptr<const Version> next = make_version(std::move(state), made, lanes);
     // Only now, so that `prepare` names no lane before the scheduler has it.
@@ -240,7 +236,8 @@ class SqlAdmin::Impl {
         const std::lock_guard lock(current_mutex_);
         current_.swap(next);
       }
-      finish();
+      if (also) also();
+      change.lock.unlock();
     });
   }
 

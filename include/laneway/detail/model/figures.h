@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "laneway/detail/base/utf8.h"
 #include "laneway/metrics.h"
 
 // What is exported, in whichever format.
@@ -101,7 +102,7 @@ inline std::size_t character_size(std::string_view text) {
   if (lead < 0xC2 || lead > 0xF4 || text.size() < size) return 0;
   char32_t code = lead & (0x7FU >> size);
   for (const char next : text.substr(1, size - 1)) {
-    if ((next & 0xC0) != 0x80) return 0;
+    if (!continues_character(next)) return 0;
     code = code << 6U | static_cast<char32_t>(next & 0x3F);
   }
   const bool is_overlong = code < (size == 4 ? 0x10000 : size == 3 ? 0x800 : 0x80);

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
+#include <cstdint>
 #include <tuple>
 
-#include "absl/time/civil_time.h"
 #include "laneway/detail/base/linkage.h"
 #include "laneway/query.h"
 
@@ -20,12 +21,19 @@ inline void sort_by_start(std::vector<Interval>& intervals) {
 
 LANEWAY_DEFINE absl::Time Period::before(absl::Time time) const {
   if (months == 0) return time - rest;
-  const absl::TimeZone utc = absl::UTCTimeZone();
-  const absl::CivilDay day = absl::ToCivilDay(time, utc);
-  const absl::CivilMonth month = absl::CivilMonth(day) - months;
-  const absl::CivilDay earlier =
-      std::min(absl::CivilDay(month) + (day.day() - 1), absl::CivilDay(month + 1) - 1);
-  return time - absl::Hours(24) * (day - earlier) - rest;
+  // The standard calendar is many times quicker than Abseil's, but has fewer years. Both repeat
+  // every four centuries.
+  namespace chrono = std::chrono;
+  constexpr int cycle_days = 146'097;
+  constexpr int cycle_months = 4'800;
+  const auto days = chrono::floor<chrono::days>(chrono::seconds(absl::ToUnixSeconds(time)));
+  const chrono::sys_days day(days % cycle_days);
+  const chrono::year_month_day date(day);
+  const chrono::year_month month =
+      date.year() / date.month() - chrono::months(months % cycle_months);
+  const auto earlier = std::min<chrono::sys_days>(month / date.day(), month / chrono::last);
+  const std::int64_t cycles = months / cycle_months;
+  return time - absl::Hours(24 * ((day - earlier).count() + cycles * cycle_days)) - rest;
 }
 
 LANEWAY_DEFINE std::vector<Interval> merge_intervals(std::vector<Interval> intervals) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "laneway/detail/base/linkage.h"
+#include "laneway/detail/base/utf8.h"
 #include "laneway/rejection.h"
 
 namespace laneway {
@@ -17,11 +18,11 @@ LANEWAY_DEFINE ShortName::ShortName(std::string_view name) noexcept {
     return;
   }
   // Cut between UTF-8 characters, so that valid text stays valid.
-  const auto continues = [name](std::size_t at) { return (name[at] & 0xc0) == 0x80; };
+
   std::size_t head = 30;
-  while (head > 0 && continues(head)) --head;
+  while (head > 0 && detail::continues_character(name[head])) --head;
   std::size_t tail = name.size() - 30;
-  while (tail < name.size() && continues(tail)) ++tail;
+  while (tail < name.size() && detail::continues_character(name[tail])) ++tail;
   append(name.substr(0, head));
   append("...");
   append(name.substr(tail));

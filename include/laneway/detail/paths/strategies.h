@@ -12,15 +12,6 @@
 // The strategies that may run host code, if only its calendar.
 namespace laneway::detail {
 
-// The calendar is slow, and a month is between 28 and 31 days.
-inline bool is_older(absl::Time time, const Period& period, absl::Time today) {
-  const auto is_older_at = [&](std::int64_t days_a_month) {
-    return time < today - period.rest - absl::Hours(24 * days_a_month * period.months);
-  };
-  const bool is_older_at_most = is_older_at(31);
-  return is_older_at(28) == is_older_at_most ? is_older_at_most : time < period.before(today);
-}
-
 inline std::int64_t breach_score(const Query& query, const Thresholds& thresholds,
                                  const ThresholdWeights& weights, const Clock* clock) {
   absl::Time earliest = absl::InfiniteFuture();
@@ -35,7 +26,7 @@ inline std::int64_t breach_score(const Query& query, const Thresholds& threshold
   std::int64_t score = 0;
   if (thresholds.period && !query.intervals.empty()) {
     const absl::Time today = clock != nullptr ? clock->calendar_time() : absl::Now();
-    if (is_older(earliest, *thresholds.period, today)) score += weights.period;
+    if (earliest < thresholds.period->before(today)) score += weights.period;
   }
   if (over(duration, thresholds.duration)) score += weights.duration;
   if (over(query.segment_count, thresholds.segment_count)) score += weights.segment_count;

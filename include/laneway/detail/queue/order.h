@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 #include "absl/container/inlined_vector.h"
 #include "laneway/detail/base/now.h"
@@ -170,5 +171,35 @@ class Ordering {
   bool has_rivals_;
   Now& now_;
 };
+
+template <class Visit>
+void for_each_share(const Path& path, Visit visit) {
+  visit(path.group.own_share);
+  if (path.lane != nullptr) visit(path.leaf.own_share);
+}
+
+/// The least slot time that the rivals of `share` have used. The first few of each heap stand for
+/// the rest. Too high an answer only forgives a debt.
+inline double least_time_beside(const Share& share, const Node* lane, TimePoint now) noexcept {
+  constexpr std::size_t sample = 4;
+  const Node& arena = *share.arena->node;
+  double least = std::numeric_limits<double>::infinity();
+  for (const Branch* branch : arena.group->branches) {
+    const Node* its_lane = branch->node.lane;
+    const bool competes = its_lane == lane || (arena.lane == nullptr &&
+                                               (its_lane == nullptr || !admits_nobody(*its_lane)));
+    if (!competes || branch->needs == Needs::stranded) continue;
+    const auto meet = [&](const Share& rival) {
+      const Share& alike = arena.lane != nullptr ? rival : Ordering::across_lanes(rival);
+      least = std::min(least, alike.time_used(now));
+    };
+    if (branch->head != nullptr) meet(branch->node.own_share);
+    const auto& children = branch->children.items();
+    for (std::size_t i = 0; i < std::min(sample, children.size()); ++i) {
+      meet(children[i]->node.share);
+    }
+  }
+  return least;
+}
 
 }  // namespace laneway::detail

@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
-#include <vector>
 
-#include "absl/container/inlined_vector.h"
 #include "laneway/detail/base/hash.h"
 #include "laneway/detail/base/roster.h"
 #include "laneway/detail/queue/branches.h"
@@ -15,8 +12,9 @@
 
 namespace laneway::detail {
 
-/// Who is next. It is passive: it has no lock, clock or thread, and calls nobody. Its owner tells
-/// it of every change in the limits, and then starts waiters until `next` gives none.
+/// Keeps the waiters in order. It is passive: it has no lock, clock or thread, and calls nobody.
+/// Its owner tells it of every change in the limits, and then starts waiters until a `Search` finds
+/// none.
 class Queue {
  public:
   using Waiters = Roster<Queued, ByArrival>;
@@ -97,17 +95,6 @@ class Queue {
     if (branches_.insert(waiter) || was_head) refresh(waiter.path->group, now);
   }
 
-  /// The first waiter that can start, or null. Those that it passes over stake their claims, and
-  /// the limits of those claims that are still open are added to `to_shut`.
-  Queued* next(Now& now, std::vector<Node*>& to_shut) {
-    // Turns are won last, or one wide waiter after another could keep a group out of its share.
-    Staking staking{to_shut};
-    Queued* waiter = search(now, &staking);
-    if (waiter != nullptr || !staking.has_put_off_turns) return waiter;
-    staking.is_last = true;
-    return search(now, &staking);
-  }
-
   /// Null unless everyone who waits stands in one line, on `path`.
   [[nodiscard]] Queued* head_of_only_line(const Path& path) const noexcept {
     if (path.waiting == 0 || path.waiting != total_.waiting || total_.branches.size() > 1)
@@ -126,16 +113,7 @@ class Queue {
     return nullptr;
   }
 
-  /// Whether a waiter that goes before `request` could start, or keeps room from it.
-  bool prefers_a_waiter_to(const Request& request, Now& now) {
-    const Queued* waiter = search(now, nullptr);
-    if (waiter != nullptr && ordering(now).goes_before(*waiter, request)) return true;
-    return std::any_of(request.path->nodes.begin(), request.path->nodes.end(), [&](Node* node) {
-      return branches_.obstacle_at(*node, request, ordering(now)).is_held;
-    });
-  }
-
-  /// Call before a waiter that `next` gave is started.
+  /// Call before a waiter that a search found is started.
   void note_turn(const Path& path, Now& now) const noexcept {
     if (!has_rivals_) return;
     for_each_share(path, [&](Share& own) {
@@ -183,22 +161,7 @@ class Queue {
   Ranking ranking;
 
  private:
-  /// A waiter may be held for one of its own group's, which the next group's goes before. So a
-  /// search looks past the first few that are held.
-  static constexpr std::size_t most_passed = 8;
-
-  struct Staking {
-    std::vector<Node*>& to_shut;
-    /// All who could start have done so.
-    bool is_last = false;
-    bool has_put_off_turns = false;
-  };
-
-  template <class Visit>
-  static void for_each_share(const Path& path, Visit visit) {
-    visit(path.group.own_share);
-    if (path.lane != nullptr) visit(path.leaf.own_share);
-  }
+  friend class Search;
 
   static std::uint8_t needs_of(const Request& request) noexcept {
     const Demand& demand = request.demand;
@@ -239,156 +202,6 @@ class Queue {
     };
     if (std::none_of(path.nodes.begin(), path.nodes.end(), bears_on_holds)) return;
     for (const Branch& line : lines()) refresh(line.head->path->group, now);
-  }
-
-  Queued* first_candidate(Now& now) const noexcept {
-    if (uses_branches()) return first_unblocked(total_, &Branch::first, now);
-    const Node& group = waiters_.front().path->group;
-    return admits_nobody(group) ? nullptr : first_unblocked(group, &Branch::head, now);
-  }
-
-  // The first few of each heap stand for the rest. Too high an answer only forgives a debt.
-  static double least_time_beside(const Share& share, const Node* lane, TimePoint now) noexcept {
-    constexpr std::size_t sample = 4;
-    const Node& arena = *share.arena->node;
-    double least = std::numeric_limits<double>::infinity();
-    for (const Branch* branch : arena.group->branches) {
-      const Node* its_lane = branch->node.lane;
-      const bool competes =
-          its_lane == lane ||
-          (arena.lane == nullptr && (its_lane == nullptr || !admits_nobody(*its_lane)));
-      if (!competes || branch->needs == Needs::stranded) continue;
-      const auto meet = [&](const Share& rival) {
-        const Share& alike = arena.lane != nullptr ? rival : Ordering::across_lanes(rival);
-        least = std::min(least, alike.time_used(now));
-      };
-      if (branch->head != nullptr) meet(branch->node.own_share);
-      const auto& children = branch->children.items();
-      for (std::size_t i = 0; i < std::min(sample, children.size()); ++i) {
-        meet(children[i]->node.share);
-      }
-    }
-    return least;
-  }
-
-  void note_turns_won(const Path& path, Claim& claim, Staking& staking, Now& now) const noexcept {
-    if (!has_rivals_) return;
-    std::uint32_t won = claim.turns_won;
-    for_each_share(path, [&](const Share& own) {
-      for (const Share* share = &own; share->arena != nullptr; share = share->arena) {
-        if (share->time_used(now()) <= least_time_beside(*share, path.lane, now())) {
-          won |= Ordering::bit_of(*share);
-        }
-      }
-    });
-    // One that waits for a group is hidden from now on, so a later search would not find it.
-    if (staking.is_last || claim.anchor->depth > 0) claim.turns_won = won;
-    if (claim.turns_won != won) staking.has_put_off_turns = true;
-  }
-
-  Queued* search(Now& now, Staking* staking) {
-    if (empty() || admits_nobody(total_)) return nullptr;
-    ++searches_;
-    absl::InlinedVector<Branch*, most_passed> passed;
-    Queued* waiter = nullptr;
-    while ((waiter = first_candidate(now)) != nullptr) {
-      if (has_rivals_ && refresh_firsts(*waiter, now)) continue;
-      waiter = first_across_lanes(*waiter, now);
-      const Obstacle obstacle = obstacle_for(*waiter, now);
-      if (!obstacle) break;
-      Branch& branch = branch_of(*waiter);
-      branch.blocked_in = searches_;
-      if (staking != nullptr && branches_.stake_claim(*waiter)) {
-        note_turns_won(*waiter->path, branch.claim, *staking, now);
-        for (const Claim::Part& part : branch.claim.parts) {
-          if (part.node->is_open) staking->to_shut.push_back(part.node);
-        }
-      }
-      if (has_rivals_ && obstacle.is_held && !holds::is_short(*waiter) &&
-          passed.size() < most_passed) {
-        passed.emplace_back(&branch)->is_passed = true;
-      }
-      refresh(waiter->path->group, now);
-    }
-    for (Branch* branch : passed) {
-      branch->is_passed = false;
-      refresh(*branch->node.group, now);
-    }
-    return waiter;
-  }
-
-  // Slot time only grows, so a first waiter that is up to date is truly first in its branch. One
-  // that is not may be hiding a better rival of `best`. Returns whether there were any such.
-  bool refresh_firsts(const Queued& best, Now& now) {
-    bool any_stale = false;
-    for (const Branch* branch : total_.branches) {
-      const Queued* first = branch->first;
-      if (first == nullptr || (first != &best && admits_nobody(branch->node)) ||
-          std::exchange(branch_of(*first).fresh_in, searches_) == searches_) {
-        continue;
-      }
-      refresh(first->path->group, now);
-      any_stale = true;
-    }
-    return any_stale;
-  }
-
-  // The turn is that of its group and each ancestor, whichever lane it was won in.
-  Queued* first_across_lanes(Queued& winner, Now& now) const noexcept {
-    Queued* waiter = &winner;
-    for (int depth = 1; has_rivals_ && depth <= waiter->path->group.depth; ++depth) {
-      const Node* group = &waiter->path->group;
-      while (group->depth > depth) group = group->parent;
-      if (group->branches.size() > 1) waiter = first_unblocked(*group, &Branch::first, now);
-    }
-    if (waiter->path->group.branches.size() == 1) return waiter;
-    return first_on_path(*first_unblocked(waiter->path->group, &Branch::head, now));
-  }
-
-  // Within one path, rank alone decides.
-  Queued* first_on_path(Queued& waiter) const noexcept {
-    Queued* first = &waiter;
-    for (const Branch* branch : waiter.path->group.branches) {
-      Queued* head = branch->head;
-      if (head != nullptr && head->path == waiter.path && branch->needs != Needs::stranded &&
-          branch->blocked_in != searches_ && head->rank < first->rank) {
-        first = head;
-      }
-    }
-    return first;
-  }
-
-  // A full lane rules out no wide waiter, which its lane and its group could otherwise shut out in
-  // turn, unseen.
-  [[nodiscard]] Queued* unblocked(const Branch* branch, Queued* Branch::*candidate) const noexcept {
-    Queued* waiter = branch != nullptr && branch->waiting > 0 ? branch->*candidate : nullptr;
-    if (waiter == nullptr || branch->needs == Needs::stranded ||
-        (candidate == &Branch::first && branch->node.depth > 0 && !branch->is_listed) ||
-        branch_of(*waiter).blocked_in == searches_) {
-      return nullptr;
-    }
-    const Node* lane = waiter->path->lane;
-    const bool is_shut_out =
-        lane != nullptr && admits_nobody(*lane) &&
-        (lane->gates.any() || (waiter->demand.slots == 1 && !waiter->has_claim));
-    return is_shut_out ? nullptr : waiter;
-  }
-
-  // The order within a lane is not that between lanes, so each lane's first is found first.
-  Queued* first_unblocked(const Node& group, Queued* Branch::*candidate, Now& now) const noexcept {
-    const auto better = [&](Queued* a, Queued* b) {
-      return a == nullptr || (b != nullptr && b != a && ordering(now).goes_before(*b, *a)) ? b : a;
-    };
-    Queued* first = nullptr;
-    for (const Branch* branch : group.branches) {
-      Queued* in_lane = unblocked(branch, candidate);
-      if (in_lane == nullptr) continue;
-      for (std::size_t needs = 0; group.branches.size() > 1 && needs < Needs::stranded; ++needs) {
-        in_lane = better(in_lane, unblocked(branch->node.own_branches[needs].get(), candidate));
-      }
-      first = better(first, in_lane);
-    }
-    return first;
   }
 
   Node& total_;

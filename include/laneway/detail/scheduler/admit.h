@@ -72,7 +72,7 @@ class Admit {
     if (is_cancelled) return refuse_early(cancellation());
     auto* parent = static_cast<Ticket*>(SlotAccess::seat_of(*query_.parent));
     if (parent == nullptr || &parent->core != &core_) return false;
-    parent->end_loan();
+    parent->end_offer();
     parent->subqueries.fetch_add(1, std::memory_order_relaxed);
     SlotAccess::admit(answer_, *parent, query_.parent->priority());
     return true;

@@ -84,7 +84,7 @@ LANEWAY_DEFINE void Slot::stop_at(TimePoint deadline) noexcept {
 
 LANEWAY_DEFINE void Slot::fail() noexcept {
   if (!*this) return;
-  seat_->end_loan();
+  seat_->end_offer();
   seat_->has_failed.store(true, std::memory_order_relaxed);
 }
 

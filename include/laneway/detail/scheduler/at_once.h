@@ -47,7 +47,7 @@ inline const Account* draw_credit(Route& route, const Credit& credit) noexcept {
 /// The cost from which the next plain query could not take this one's seat, or zero for no seat.
 inline std::uint64_t seat_terms(const Shard& shard, const Route& route,
                                 const Query& query) noexcept {
-  if (!route.may_lend_seats || shard.suspects.any() || !is_plain(query) ||
+  if (!route.may_offer_seats || shard.suspects.any() || !is_plain(query) ||
       query.cost >= shard.plan->heavy_cost)
     return 0;
   for (const Account* account : route.accounts) {
@@ -126,7 +126,7 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
   if (seat != nullptr) {
     // Queries of any shape will take it.
     ticket.fingerprint = 0;
-    shard.lend(ticket, terms);
+    shard.offer(ticket, terms);
   }
   SlotAccess::admit(answer, ticket, priority);
   if (core.is_observed) {
@@ -158,9 +158,9 @@ inline bool release_at_once(Ticket& ticket) noexcept {
       route->time_run += ran;
     }
   }
-  if (ticket.is_lent) {
-    // The next loan may be in the other form, and no seat may be open to both.
-    ticket.end_loan();
+  if (ticket.is_offered) {
+    // The next offer may be in the other form, and no seat may be open to both.
+    ticket.end_offer();
     shard.take_back(ticket);
   }
   shard.refund(ticket, *route);
@@ -206,10 +206,10 @@ inline Route& route_along(Path& path, Shard& shard, const Core& core) {
   route.is_timed = times_all(core, plan.learner != nullptr) || path.traits.has(Trait::governed);
   route.first_alerts = judge(path, {}, {}, {}).alerts;
   route.length = path.length();
-  route.may_lend_seats = plan.is_self_contained && plan.selectors.empty() && !route.is_timed &&
-                         !route.granter && !path.traits.has(Trait::cost_budget) &&
-                         !path.traits.has(Trait::leased);
-  shard.stock_up(route.may_lend_seats);
+  route.may_offer_seats = plan.is_self_contained && plan.selectors.empty() && !route.is_timed &&
+                          !route.granter && !path.traits.has(Trait::cost_budget) &&
+                          !path.traits.has(Trait::leased);
+  shard.stock_up(route.may_offer_seats);
   return route;
 }
 

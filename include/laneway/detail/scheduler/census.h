@@ -95,7 +95,7 @@ class Census {
                   {path.used.slots, path.used.memory, path.used.cost()}};
     for (const auto& route : path.routes) {
       for (Ticket& ticket : route->running) {
-        if (!ticket.is_lent ||
+        if (!ticket.is_offered ||
             Shard::count_turns(ticket, ticket.turns.load(std::memory_order_relaxed))) {
           gauges.add({.running = 1, .used = ticket.demand});
         }

@@ -48,7 +48,7 @@ struct Books {
   Parking parking;
   Patrol patrol;
   WatchList watch_list;
-  /// Scratch space for `Queue::next`.
+  /// Scratch space for `Search::next`.
   std::vector<Node*> to_shut;
 
   /// Null once the `QueryScheduler` is gone, as is the observer.

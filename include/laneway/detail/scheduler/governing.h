@@ -125,7 +125,7 @@ template <class IsMeant>
 void govern_all(Transaction& txn, Among among, IsMeant is_meant) {
   std::vector<Ticket*> found;
   const auto visit = [&](Ticket& ticket) {
-    if (ticket.stage != Ticket::Stage::running || ticket.bypasses || ticket.is_lent ||
+    if (ticket.stage != Ticket::Stage::running || ticket.bypasses || ticket.is_offered ||
         !is_meant(ticket)) {
       return;
     }

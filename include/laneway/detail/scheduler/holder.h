@@ -25,7 +25,7 @@ auto with_ticket(Ticket& ticket, Use use) {
 }
 
 inline std::stop_token stop_token_of(Ticket& ticket) {
-  ticket.end_loan();
+  ticket.end_offer();
   return with_ticket(ticket, [&ticket] {
     if (!ticket.stop) {
       ticket.stop.emplace();
@@ -61,7 +61,7 @@ inline bool should_yield(Ticket& ticket, int priority) noexcept {
       .path = ticket.path, .demand = ticket.demand, .priority = priority, .size_class = 255};
   txn.ledger.queue.give_rank(again, txn.now());
   txn.ledger.refund(*ticket.path, ticket.demand, txn.now);
-  const bool is_in_the_way = txn.ledger.queue.prefers_a_waiter_to(again, txn.now);
+  const bool is_in_the_way = Search(txn.ledger.queue, txn.now).prefers_a_waiter_to(again);
   txn.ledger.charge(*ticket.path, ticket.demand, txn.now);
   return is_in_the_way;
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "laneway/detail/paths/tree.h"
-#include "laneway/detail/queue/queue.h"
+#include "laneway/detail/queue/search.h"
 #include "laneway/detail/shards/shards.h"
 
 namespace laneway::detail {
@@ -196,7 +196,8 @@ class Ledger {
     }
   }
 
-  /// Takes over a query that runs on credit, unless it is on a lent seat. Its shard must be held.
+  /// Takes over a query that runs on credit, unless it is on a seat on offer. Its shard must be
+  /// held.
   [[gnu::noinline]] void adopt(Ticket& ticket, Now& now) {
     Shard::leave_route(ticket);
     count_in(*ticket.path, ticket.demand, now);
@@ -206,8 +207,8 @@ class Ledger {
   void adopt_own(Ticket& ticket, Now& now) {
     if (ticket.route.load(std::memory_order_relaxed) == nullptr) return;
     const ShardLock shard(*ticket.home);
-    if (ticket.is_lent) {
-      ticket.end_loan();
+    if (ticket.is_offered) {
+      ticket.end_offer();
       ticket.home->take_back(ticket);
     }
     adopt(ticket, now);

@@ -15,7 +15,7 @@ namespace laneway::detail {
   std::vector<Node*>& to_shut = txn.books.to_shut;
   ledger.review_meters(txn.now);
   for (;;) {
-    Queued* waiter = ledger.queue.next(txn.now, to_shut);
+    Queued* waiter = Search(ledger.queue, txn.now).next(to_shut);
     // Whatever changes the counts may change who is next.
     if (!to_shut.empty()) {
       for (Node* node : to_shut) ledger.shut(*node, txn.now);

@@ -37,7 +37,7 @@ struct alignas(64) Route {
   absl::InlinedVector<Account*, 6> accounts;
   Flags<Trait> traits{};
   bool is_timed = false;
-  bool may_lend_seats = false;
+  bool may_offer_seats = false;
   std::optional<Length> length;
 
   List<Ticket, OnRoute> running;

@@ -11,10 +11,10 @@ namespace laneway::detail {
 
 /// What a `Slot` points to: the part of a `Ticket` that inline code needs.
 ///
-/// A plain query leaves nothing to record, so its ticket may be lent to its processor as a seat.
+/// A plain query leaves nothing to record, so its ticket may be offered to its processor as a seat.
 /// That stays charged between queries, which take it and put it back by adding one to `turns`: in a
 /// restartable sequence or, in the portable form, by compare-and-swap. To recall a seat, the
-/// scheduler ends the loan, restarts all sequences and swaps `turns` for `recalled`. What it finds
+/// scheduler ends the offer, restarts all sequences and swaps `turns` for `recalled`. What it finds
 /// there says whether a query has the seat, whose release will then go the ordinary way.
 struct Seat {
   static constexpr std::uint64_t recalled = ~std::uint64_t{0};
@@ -25,19 +25,19 @@ struct Seat {
   }
 
   bool take(std::uint32_t cpu, double cost) noexcept {
-    return restartable::increment_even(turns, cpu, bits_of(cost), tuned_loan);
+    return restartable::increment_even(turns, cpu, bits_of(cost), tuned_offer);
   }
 
-  bool put_back() noexcept { return restartable::increment(turns, tuned_loan); }
+  bool put_back() noexcept { return restartable::increment(turns, tuned_offer); }
 
   bool take_portably(double cost) noexcept {
     std::uint64_t seen = turns.load(std::memory_order_acquire);
-    return seen % 2 == 0 && bits_of(cost) < portable_loan.load(std::memory_order_relaxed) &&
+    return seen % 2 == 0 && bits_of(cost) < portable_offer.load(std::memory_order_relaxed) &&
            turns.compare_exchange_strong(seen, seen + 1, std::memory_order_acquire);
   }
 
   bool put_back_portably() noexcept {
-    if (portable_loan.load(std::memory_order_relaxed) == 0) return false;
+    if (portable_offer.load(std::memory_order_relaxed) == 0) return false;
     std::uint64_t seen = turns.load(std::memory_order_relaxed);
     return seen != recalled &&
            turns.compare_exchange_strong(seen, seen + 1, std::memory_order_release);
@@ -53,16 +53,16 @@ struct Seat {
   }
 
   /// The query that has the seat can do this by itself, and needs no restart.
-  void end_loan() noexcept {
-    tuned_loan.store(0, std::memory_order_relaxed);
-    portable_loan.store(0, std::memory_order_relaxed);
+  void end_offer() noexcept {
+    tuned_offer.store(0, std::memory_order_relaxed);
+    portable_offer.store(0, std::memory_order_relaxed);
   }
 
   /// Even while it is vacant. It publishes one query's work to the next, or to the recall.
   Atomic<std::uint64_t> turns{recalled};
-  /// While it is lent, one of these is the `bits_of` the least cost that may not take it.
-  Atomic<std::uint64_t> tuned_loan{0};
-  Atomic<std::uint64_t> portable_loan{0};
+  /// While it is on offer, one of these is the `bits_of` the least cost that may not take it.
+  Atomic<std::uint64_t> tuned_offer{0};
+  Atomic<std::uint64_t> portable_offer{0};
   /// The seats of one processor and one sign of priority form a ring. Publishes that seat.
   Atomic<Seat*> next_in_ring{this};
   /// Read by `Slot::cancelled`; publishes nothing else.
@@ -75,7 +75,7 @@ struct Seat {
 
 /// Where the queries on one processor look for a seat, by whether their priority is negative.
 struct alignas(64) SeatRow {
-  /// Null if none is lent. Publishes that seat.
+  /// Null if none is on offer. Publishes that seat.
   std::array<Atomic<Seat*>, 2> first{};
 };
 

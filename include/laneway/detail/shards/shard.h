@@ -46,7 +46,7 @@ class alignas(64) Shard {
     }
   }
 
-  /// A seat for the caller to charge and then `lend`, or null if the ring is full.
+  /// A seat for the caller to charge and then `offer`, or null if the ring is full.
   [[gnu::noinline]] Ticket* spare_seat(bool is_negative) {
     const std::uint8_t sign = is_negative ? 1 : 0;
     Ring& ring = rings_[sign];
@@ -61,16 +61,16 @@ class alignas(64) Shard {
     return ring.seats.emplace_back(&seat);
   }
 
-  /// Lends a seat, as taken, to the queries that cost less than `cost_bits`.
-  void lend(Ticket& seat, std::uint64_t cost_bits) noexcept {
-    seat.is_lent = true;
-    (is_tuned ? seat.tuned_loan : seat.portable_loan).store(cost_bits, std::memory_order_relaxed);
-    // It never repeats a value, which a query from an earlier loan might be about to swap.
+  /// Offers a seat, as taken, to the queries that cost less than `cost_bits`.
+  void offer(Ticket& seat, std::uint64_t cost_bits) noexcept {
+    seat.is_offered = true;
+    (is_tuned ? seat.tuned_offer : seat.portable_offer).store(cost_bits, std::memory_order_relaxed);
+    // It never repeats a value, which a query from an earlier offer might be about to swap.
     seat.turns.store(seat.counted_turns += 2, std::memory_order_release);
     row_.first[*seat.ring].store(&seat, std::memory_order_release);
   }
 
-  /// Counts the queries that have taken a lent seat. Returns whether one has it now.
+  /// Counts the queries that have taken a seat on offer. Returns whether one has it now.
   static bool count_turns(Ticket& seat, std::uint64_t turns) noexcept {
     const std::uint64_t takes = (turns - seat.counted_turns) / 2;
     seat.counted_turns += 2 * takes;
@@ -80,7 +80,7 @@ class alignas(64) Shard {
 
   /// The last step of a recall. Returns whether a query has the seat.
   bool take_back(Ticket& seat) noexcept {
-    seat.is_lent = false;
+    seat.is_offered = false;
     Atomic<Seat*>& first = row_.first[*seat.ring];
     if (first.load(std::memory_order_relaxed) == &seat)
       first.store(nullptr, std::memory_order_relaxed);
@@ -88,10 +88,10 @@ class alignas(64) Shard {
   }
 
   template <class Visit>
-  void for_each_lent(Visit visit) {
+  void for_each_offered(Visit visit) {
     for (Ring& ring : rings_) {
       for (Ticket* seat : ring.seats) {
-        if (seat->is_lent) visit(*seat);
+        if (seat->is_offered) visit(*seat);
       }
     }
   }
@@ -129,7 +129,7 @@ class alignas(64) Shard {
   Atomic<bool> is_held_{false};
 
  public:
-  /// Whether seats are lent to restartable sequences.
+  /// Whether seats are offered to restartable sequences.
   bool is_tuned = false;
   /// Null while every query has to take the scheduler's lock, and otherwise `latest_plan`.
   const Plan* plan = nullptr;

@@ -70,16 +70,16 @@ class HeldShards {
   void recall_seats(IsWanted is_wanted) {
     bool needs_restart = false;
     for (Shard* shard : held_) {
-      shard->for_each_lent([&](Ticket& seat) {
+      shard->for_each_offered([&](Ticket& seat) {
         if (!is_wanted(seat)) return;
-        needs_restart |= seat.tuned_loan.load(std::memory_order_relaxed) != 0;
-        seat.end_loan();
+        needs_restart |= seat.tuned_offer.load(std::memory_order_relaxed) != 0;
+        seat.end_offer();
       });
     }
     const bool can_restart = !needs_restart || platform::restart_all();
     for (Shard* shard : held_) {
       shard->is_tuned &= can_restart;
-      shard->for_each_lent([&](Ticket& seat) {
+      shard->for_each_offered([&](Ticket& seat) {
         if (!is_wanted(seat) || shard->take_back(seat)) return;
         shard->refund(seat, *seat.route.load(std::memory_order_relaxed));
         shard->recycle(seat);

@@ -167,7 +167,7 @@ struct alignas(64) Ticket : Seat,
 
   /// For a seat: which ring it is in, and what `turns` was when it was last counted.
   std::optional<std::uint8_t> ring;
-  bool is_lent = false;
+  bool is_offered = false;
   std::uint64_t counted_turns = 1;
 
   /// Set while it waits.
