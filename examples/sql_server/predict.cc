@@ -4,9 +4,12 @@
 #include <fmt/format.h>
 #include <laneway/config/decision_log.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -42,22 +45,46 @@ std::vector<Contender> contenders(int cores) {
   };
 }
 
-// Sums a replay up just as a client's run is.
+// Sums queries up just as a client's run is.
+class Summing {
+ public:
+  explicit Summing(Duration length) : traffic_{.length = length} {}
+
+  void add(const replay::Row& row, bool finished, Duration latency) {
+    traffic_.arrivals.push_back(
+        {row.arrival, row.priority < 0 ? QueryKind::heavy : QueryKind::light});
+    endings_.push_back({finished ? workload::Outcome::finished : workload::Outcome::refused,
+                        row.arrival + latency});
+  }
+
+  [[nodiscard]] demo::Result result() const {
+    return {.name = "",
+            .light = summarize(traffic_, endings_, QueryKind::light),
+            .heavy = summarize(traffic_, endings_, QueryKind::heavy)};
+  }
+
+ private:
+  workload::Traffic traffic_;
+  std::vector<workload::Ending> endings_;
+};
+
 absl::StatusOr<demo::Result> replayed(const replay::Trace& trace, const Config& config,
                                       Duration length) {
-  workload::Traffic traffic{.length = length};
-  std::vector<workload::Ending> endings;
-  const auto note = [&](const replay::Row& row, const replay::Fate& fate) {
-    traffic.arrivals.push_back(
-        {row.arrival, row.priority < 0 ? QueryKind::heavy : QueryKind::light});
-    endings.push_back(
-        {fate.reason == Reason::none ? workload::Outcome::finished : workload::Outcome::refused,
-         row.arrival + fate.latency});
+  Summing summing(length);
+  const auto add = [&](const replay::Row& row, const replay::Fate& fate) {
+    summing.add(row, fate.reason == Reason::none, fate.latency);
   };
-  LANEWAY_RETURN_IF_ERROR(simulate(trace, config, {}, note).status());
-  return demo::Result{.name = "",
-                      .light = summarize(traffic, endings, QueryKind::light),
-                      .heavy = summarize(traffic, endings, QueryKind::heavy)};
+  LANEWAY_RETURN_IF_ERROR(simulate(trace, config, {}, add).status());
+  return summing.result();
+}
+
+absl::StatusOr<demo::Result> logged(const std::filesystem::path& log_path, Duration length) {
+  LANEWAY_ASSIGN_OR_RETURN(const replay::Trace trace, replay::read_trace(log_path, {}));
+  Summing summing(length);
+  for (const replay::Row& row : trace.rows) {
+    summing.add(row, !row.is_estimated && !row.failed, row.logged_wait + row.duration);
+  }
+  return summing.result();
 }
 
 absl::StatusOr<demo::Result> served(const Overload& overload, const Config& config,
@@ -69,27 +96,56 @@ absl::StatusOr<demo::Result> served(const Overload& overload, const Config& conf
                            .options = {.observer = log->observer(), .measure_cpu_time = true}});
 }
 
+// One config's results, round by round.
+struct Results {
+  std::vector<demo::Result> replay;
+  std::vector<demo::Result> server;
+  std::vector<demo::Result> client;
+};
+
+double mean_heavy_rate(const std::vector<demo::Result>& results) {
+  double sum = 0;
+  for (const demo::Result& result : results) sum += result.heavy.finished_per_second;
+  return sum / static_cast<double>(results.size());
+}
+
+double median_light_p99_ms(std::vector<demo::Result> results) {
+  std::ranges::sort(results, {}, [](const demo::Result& result) { return result.light.p99; });
+  return std::chrono::duration<double, std::milli>(results[results.size() / 2].light.p99).count();
+}
+
 absl::Status predict(const std::filesystem::path& folder, std::chrono::seconds length) {
+  // A machine's speed drifts, so the configs take turns.
+  constexpr int rounds = 7;
   LANEWAY_ASSIGN_OR_RETURN(const Overload overload, Overload::plan(length));
-  std::string table = fmt::format("\n{:12}{:>30}{:>30}\n{:12}{:>20}{:>10}{:>20}{:>10}\n", "",
-                                  "Heavy queries a second", "Light p99, ms", "Config", "replay",
-                                  "server", "replay", "server");
-  std::optional<replay::Trace> trace;
-  for (const auto& [name, config] : contenders(overload.cores)) {
-    fmt::print("\n{}\n", name);
-    const std::filesystem::path log_path = folder / (name + ".jsonl");
-    LANEWAY_ASSIGN_OR_RETURN(const demo::Result real, served(overload, config, log_path));
-    if (!trace) {
-      LANEWAY_ASSIGN_OR_RETURN(trace, replay::read_trace(log_path, {.processors = overload.cores}));
+  const std::vector<Contender> all = contenders(overload.cores);
+  std::map<std::string, Results> results;
+  for (int round = 1; round <= rounds; ++round) {
+    std::optional<replay::Trace> trace;
+    for (const auto& [name, config] : all) {
+      fmt::print("\nRound {} of {}: {}\n", round, rounds, name);
+      const std::filesystem::path log_path = folder / fmt::format("{}-{}.jsonl", name, round);
+      Results& own = results[name];
+      LANEWAY_ASSIGN_OR_RETURN(own.client.emplace_back(), served(overload, config, log_path));
+      LANEWAY_ASSIGN_OR_RETURN(own.server.emplace_back(), logged(log_path, length));
+      if (!trace) {
+        LANEWAY_ASSIGN_OR_RETURN(trace,
+                                 replay::read_trace(log_path, {.processors = overload.cores}));
+      }
+      LANEWAY_ASSIGN_OR_RETURN(own.replay.emplace_back(), replayed(*trace, config, length));
     }
-    LANEWAY_ASSIGN_OR_RETURN(const demo::Result model, replayed(*trace, config, length));
-    using Milliseconds = std::chrono::duration<double, std::milli>;
-    table +=
-        fmt::format("{:12}{:20.1f}{:10.1f}{:20.2f}{:10.2f}\n", name,
-                    model.heavy.finished_per_second, real.heavy.finished_per_second,
-                    Milliseconds(model.light.p99).count(), Milliseconds(real.light.p99).count());
   }
-  fmt::print("{}", table);
+
+  fmt::print("\n{:12}{:>24}{:>30}\n{:12}{:>14}{:>10}{:>10}{:>10}{:>10}\n", "",
+             "Heavy queries a second", "Light p99, ms", "Config", "replay", "server", "replay",
+             "server", "client");
+  for (const Contender& contender : all) {
+    const Results& own = results[contender.name];
+    fmt::print("{:12}{:14.1f}{:10.1f}{:10.2f}{:10.2f}{:10.2f}\n", contender.name,
+               mean_heavy_rate(own.replay), mean_heavy_rate(own.server),
+               median_light_p99_ms(own.replay), median_light_p99_ms(own.server),
+               median_light_p99_ms(own.client));
+  }
   return absl::OkStatus();
 }
 
@@ -101,7 +157,7 @@ int main(int argc, char** argv) {
   if (argc != 3 || !absl::SimpleAtoi(argv[2], &seconds) || seconds < 1 || seconds > 600) {
     fmt::print(
         stderr,
-        "Usage: sql_server_predict FOLDER_FOR_LOGS SECONDS, from 1 to 600 for each of six runs\n");
+        "Usage: sql_server_predict FOLDER_FOR_LOGS SECONDS, from 1 to 600 for each of 42 runs\n");
     return 2;
   }
   const absl::Status status = laneway::sql_server::predict(argv[1], std::chrono::seconds(seconds));

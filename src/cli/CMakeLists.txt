@@ -9,6 +9,7 @@ add_library(laneway_cli STATIC
   described_query.cc
   explain.cc
   reasons.cc
+  recommend.cc
   replay/chart.cc
   replay/json.cc
   replay/page.cc

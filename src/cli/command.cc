@@ -22,6 +22,7 @@ constexpr auto subcommands = std::to_array<Subcommand>({
     {"check", "Load a config, and show its limits and what is wrong with it", define_check},
     {"explain", "Show where a described query would go, and why", define_explain},
     {"replay", "Show what a config would have done to a log of queries", define_replay},
+    {"recommend", "Search for the config that suits a log of queries", define_recommend},
 #ifdef LANEWAY_HAS_ZOOKEEPER
     {"cluster", "Show the nodes and limits of a cluster, or change a limit", define_cluster},
 #endif

@@ -25,6 +25,7 @@ using Action = std::function<absl::Status(const Console&)>;
 Action define_check(CLI::App& command);
 Action define_cluster(CLI::App& command);
 Action define_explain(CLI::App& command);
+Action define_recommend(CLI::App& command);
 Action define_replay(CLI::App& command);
 
 }  // namespace laneway::cli

@@ -21,6 +21,13 @@ add_library(laneway_replay STATIC
   processors.cc
   quarters.cc
   queries.cc
+  recommend/foresight.cc
+  recommend/parts.cc
+  recommend/plan.cc
+  recommend/recommend.cc
+  recommend/score.cc
+  recommend/search.cc
+  recommend/splits.cc
   simulation.cc
   sweep.cc
   syntax/csv_reader.cc

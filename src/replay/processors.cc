@@ -7,23 +7,24 @@
 namespace laneway::replay {
 
 Processors::Burst Processors::start(TimePoint now, std::size_t owner, Duration length,
-                                    double threads, bool gives_way) {
+                                    Threads threads) {
   advance_to(now);
-  Kind& kind = kinds_[gives_way ? 1 : 0];
-  const Burst burst{kind.work_done + static_cast<double>(length.count()), owner, threads,
-                    gives_way};
+  Kind& kind = kinds_[threads.give_way ? 1 : 0];
+  const Burst burst{kind.work_done + static_cast<double>(length.count()), owner, threads};
   kind.bursts.insert(burst);
-  kind.threads += threads;
+  kind.threads += threads.count;
+  if (threads.use_whole_turns) kind.using_whole_turns += threads.count;
   share_out();
   return burst;
 }
 
 Duration Processors::stop(TimePoint now, const Burst& burst) {
   advance_to(now);
-  Kind& kind = kinds_[burst.gives_way ? 1 : 0];
+  Kind& kind = kinds_[burst.threads.give_way ? 1 : 0];
   const Duration left(std::llround(std::max(burst.ends_at - kind.work_done, 0.0)));
   kind.bursts.erase(burst);
-  kind.threads -= burst.threads;
+  kind.threads -= burst.threads.count;
+  if (burst.threads.use_whole_turns) kind.using_whole_turns -= burst.threads.count;
   // Starting afresh keeps rounding errors from adding up.
   if (kind.bursts.empty()) kind = {};
   share_out();
@@ -43,6 +44,11 @@ std::optional<Processors::Ending> Processors::next_ending() const {
   return first;
 }
 
+Duration Processors::longest_wait_for_turn() const {
+  const double ahead = kinds_[0].using_whole_turns / static_cast<double>(machine_.processors);
+  return ahead < 0.999 ? Duration() : std::chrono::round<Duration>(Machine::turn * ahead);
+}
+
 void Processors::advance_to(TimePoint now) {
   for (Kind& kind : kinds_) {
     if (!kind.bursts.empty())
@@ -52,7 +58,7 @@ void Processors::advance_to(TimePoint now) {
 }
 
 void Processors::share_out() {
-  double left = capacity_;
+  double left = machine_.capacity;
   for (Kind& kind : kinds_) {
     kind.pace = kind.threads > left ? left / kind.threads : 1;
     left = std::max(left - kind.threads, 0.0);

@@ -65,12 +65,12 @@ absl::flat_hash_set<TextId> logged_names(const Trace& trace, TextId Row::*member
   return names;
 }
 
+}  // namespace
+
 bool is_chosen_by_system(const Trace& trace, Field field) {
   const Column* column = find_column(trace.columns, field);
   return column != nullptr && column->is_from_format && !trace.format->is_verbatim;
 }
-
-}  // namespace
 
 Queries::Queries(const Trace& trace, const Config& config) : trace_(trace), config_(config) {
   if (is_chosen_by_system(trace, Field::lane)) place_lanes();

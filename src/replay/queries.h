@@ -13,6 +13,10 @@
 
 namespace laneway::replay {
 
+/// Whether the logged lane or group is where the logging system put a query, and not what the query
+/// asked for.
+bool is_chosen_by_system(const Trace& trace, Field field);
+
 /// A trace's rows as queries for one config.
 ///
 /// A live query cannot name a group that is made from a template, but a log can. Such a query is

@@ -1,10 +1,12 @@
 #include "replay/simulation.h"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <functional>
 #include <map>
 #include <memory>
+#include <numbers>
 #include <queue>
 #include <set>
 #include <string>
@@ -49,7 +51,7 @@ class Simulation {
         on_fate_(on_fate),
         tally_(scheduler, trace),
         timeline_(trace.rows.back().arrival) {
-    if (trace.machine) processors_.emplace(trace.machine->capacity);
+    if (trace.machine) processors_.emplace(*trace.machine);
   }
 
   Outcome run() {
@@ -95,6 +97,8 @@ class Simulation {
     Duration done{};
     TimePoint working_since = never;
     std::optional<Processors::Burst> burst;
+    /// However its share works out, it cannot end before this.
+    TimePoint earliest_end{};
     /// The two parts of its present stride.
     Duration computing{};
     Duration idling{};
@@ -178,8 +182,7 @@ class Simulation {
     if (slot) {
       seat.first_path = seat.path = tally_.start(*seat.row, query, slot, seat.wait);
       start_running(seat, std::move(slot));
-      // Only a checkpoint tells whether it gives way.
-      processors_ ? wake_at(clock_.now(), seat) : work(seat);
+      processors_ ? start_on_machine(seat) : work(seat);
     } else {
       tally_.refuse(*seat.row, query, slot.rejection());
       leave(seat, slot.rejection().reason());
@@ -187,6 +190,18 @@ class Simulation {
     if (++decided_ % queries_between_reports == 0 && progress_) {
       progress_(static_cast<double>(decided_) / static_cast<double>(trace_.rows.size()));
     }
+  }
+
+  void start_on_machine(Seat& seat) {
+    // Steps of the golden ratio spread evenly from 0 to 1, and are the same under every config.
+    const auto index = static_cast<double>(seat.row - trace_.rows.data());
+    const double luck = std::fmod(index * std::numbers::phi, 1);
+    const auto delay = std::chrono::round<Duration>(processors_->longest_wait_for_turn() * luck);
+    const bool computes = seat.row->cpu_time > Duration();
+    seat.earliest_end =
+        saturating_add(clock_.now(), computes ? delay + seat.row->duration : Duration());
+    // Only a checkpoint tells whether it gives way.
+    wake_at(clock_.now(), seat);
   }
 
   void wake_at(TimePoint time, Seat& seat) {
@@ -201,8 +216,9 @@ class Simulation {
     const double busy = Seconds(row.cpu_time) / Seconds(row.duration);
     seat.computing = busy < 1 ? std::chrono::round<Duration>(stride * busy) : stride;
     seat.idling = stride - seat.computing;
-    seat.burst = processors_->start(clock_.now(), seat.index, seat.computing, std::max(busy, 1.0),
-                                    gives_way);
+    const double threads = std::max(busy, 1.0);
+    seat.burst = processors_->start(clock_.now(), seat.index, seat.computing,
+                                    {threads, gives_way, row.cpu_time / threads >= Machine::turn});
   }
 
   void end_burst(Seat& seat) {
@@ -233,7 +249,7 @@ class Simulation {
     } else if (advice.step == Step::pause) {
       wake_at(saturating_add(now, advice.pause), seat);
     } else if (seat.done >= seat.row->duration || now == never) {
-      release(seat, Reason::none);
+      now < seat.earliest_end ? wake_at(seat.earliest_end, seat) : release(seat, Reason::none);
     } else if (advice.step == Step::yield) {
       yield(seat);
     } else {

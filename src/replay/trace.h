@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -55,6 +56,8 @@ struct Row {
   TextId original_user{};
   TextId authenticated_user{};
   TextId text{};
+  /// Whether its duration is a guess, as for a query that was refused.
+  bool is_estimated = false;
   bool has_cpu_time = false;
   bool bypasses = false;
   bool failed = false;
@@ -62,6 +65,9 @@ struct Row {
 
 /// The processors that a trace's queries share.
 struct Machine {
+  /// How long a thread that computes keeps a processor that others want: a tick of Linux at 250 Hz.
+  static constexpr std::chrono::milliseconds turn{4};
+
   std::int64_t processors = 1;
   /// How many processors' time the queries get when they want it all. Other work has the rest.
   double capacity = 1;

@@ -8,6 +8,7 @@ laneway_add_test(replay
     formats_test.cc
     governing_test.cc
     queries_test.cc
+    recommend_test.cc
     simulation_test.cc
     trace_test.cc
   LIBRARIES laneway_cli nlohmann_json::nlohmann_json)

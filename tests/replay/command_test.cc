@@ -66,6 +66,37 @@ TEST_CASE_METHOD(ReplayFolder, "shortest first goes by the shapes that have fini
   CHECK(mentions(replay_output("known.csv --config one.json --order shortest"), "--fingerprint"));
 }
 
+TEST_CASE_METHOD(ReplayFolder, "replay gives quarters and latency as JSON, also on a machine") {
+  const auto json = nlohmann::json::parse(
+      replay_output("t.csv --config pool.properties --processors 1 --logged-processors 8 --json"));
+  CHECK(json["processors"] == 1);
+  CHECK(json["latency_ms"]["max"] == 250);
+  REQUIRE(json["quarters"].size() == 4);
+  CHECK(json["quarters"][0]["run_time_ms"]["max"] == 100);
+  CHECK(json["quarters"][0]["wait_ms"]["mean"] == 0);
+  CHECK(json["quarters"][3]["queries"] == 0);
+}
+
+TEST_CASE_METHOD(ReplayFolder,
+                 "recommend prints a config alone, and explains it on standard error") {
+  const Printed printed = run_command("recommend t.csv --slots 2");
+  REQUIRE(printed.code == ExitCode::success);
+  CHECK(mentions(printed.err, "it takes 200 queries"));
+  std::ofstream("found.json") << printed.out;
+  CHECK(mentions(run_command("check found.json").out, "total: max_concurrency 2,"));
+
+  const auto json = nlohmann::json::parse(run_command("recommend t.csv --slots 2 --json").out);
+  CHECK(json["config"] == nlohmann::json::parse(printed.out));
+  CHECK(json["verdict"] == "too_few_queries");
+  CHECK(json["one_queue"]["waited"] == 1);
+
+  for (const char* misuse :
+       {"", "--slots 0", "--processors x", "--slots 1 --logged-processors 2"}) {
+    CHECK(run_command(fmt::format("recommend t.csv {}", misuse)).code == ExitCode::bad_usage);
+  }
+  CHECK(run_command("recommend none.csv --slots 2").code == ExitCode::bad_file);
+}
+
 TEST_CASE_METHOD(ReplayFolder, "replay prints a table for each lane and group") {
   CHECK(replay_output("--config pool.properties,lanes.properties t.csv") ==
         R"(t.csv: 3 queries arriving over 50ms

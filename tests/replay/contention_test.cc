@@ -46,13 +46,31 @@ TEST_CASE("only CPU time stretches, and a parallel query has a share for each th
 }
 
 TEST_CASE("a lane that gives way leaves the processors to the others, and a cap leaves them idle") {
-  const Trace trace = unloaded("arrival,duration,lane\n0,8000,heavy\n0,8000,heavy\n100,10,\n", 2);
+  const Trace trace = unloaded("arrival,duration,lane\n0,8000,heavy\n0,8000,heavy\n100,100,\n", 2);
   const auto under = [&](const Limit& heavy) {
     return latencies_of(trace, {.lanes = {{"heavy", heavy}}});
   };
-  CHECK(under({}) == Latencies{8005, 8005, 15});
-  CHECK(under({.gives_way = true}) == Latencies{8005, 8005, 10});
+  CHECK(under({}) == Latencies{8050, 8050, 150});
+  CHECK(under({.gives_way = true}) == Latencies{8050, 8050, 100});
   CHECK(std::abs(under({.max_cpu = 25_percent})[1] - 32'000) < 1000);
+}
+
+TEST_CASE("a quick query waits for its turn behind heavy ones, unless they give way") {
+  std::string log = "arrival,duration,lane\n";
+  for (int i = 0; i < 6; ++i) log += "0,9000,heavy\n";
+  for (int i = 1; i <= 200; ++i) log += fmt::format("{},0.1,\n", 20 * i);
+  const auto quick_p99 = [trace = unloaded(log, 2)](const Limit& heavy) {
+    return simulate(trace, {.lanes = {{"heavy", heavy}}})->quarters.front().figures.latency.p99;
+  };
+  CHECK(std::chrono::round<std::chrono::milliseconds>(quick_p99({})) == 3 * Machine::turn);
+  CHECK(quick_p99({.gives_way = true}) == 100us);
+  CHECK(quick_p99({.max_concurrency = 1}) == 100us);
+}
+
+TEST_CASE("a logged wait for a turn is not kept as the query's own time") {
+  const Trace trace =
+      trace_of("arrival,duration,cpu_time\n0,1000,500\n0,1000,500\n10,7,0.1\n", {.processors = 1});
+  CHECK(trace.rows.back().duration == 100us);
 }
 
 TEST_CASE("a rule on time stops a query that is computing") {
@@ -67,14 +85,14 @@ TEST_CASE("sharing one processor agrees with the formula for processor sharing")
   Duration now{};
   for (int i = 0; i < 20'000; ++i) {
     const double uniform = static_cast<double>(random() >> 11U) * 0x1p-53;
-    now += std::chrono::round<Duration>(20.0ms * -std::log1p(-uniform));
-    const Duration size = random() % 2 == 0 ? 1ms : 19ms;
+    now += std::chrono::round<Duration>(20.0s * -std::log1p(-uniform));
+    const Duration size = random() % 2 == 0 ? 1s : 19s;
     trace.rows.push_back({.arrival = now, .duration = size, .cpu_time = size});
   }
   // At half load, queries of every size take twice as long on average.
   const auto quarters = simulate(trace, {})->quarters;
-  CHECK(std::abs(quarters.front().figures.latency.mean / 2ms - 1) < 0.1);
-  CHECK(std::abs(quarters.back().figures.latency.mean / 38ms - 1) < 0.1);
+  CHECK(std::abs(quarters.front().figures.latency.mean / 2s - 1) < 0.1);
+  CHECK(std::abs(quarters.back().figures.latency.mean / 38s - 1) < 0.1);
 }
 
 TEST_CASE("the load that a log ran under is taken out of its durations") {
@@ -83,8 +101,8 @@ TEST_CASE("the load that a log ran under is taken out of its durations") {
   CAPTURE(logs_cpu, slots);
   std::mt19937_64 random(3);
   Trace truth{.machine = Machine{2, 2}};
-  for (Duration now{}; truth.rows.size() < 500; now += Duration(random() % 18'000'000)) {
-    const Duration size(1'000'000 + random() % 30'000'000);
+  for (Duration now{}; truth.rows.size() < 500; now += Duration(random() % 1'800'000'000)) {
+    const Duration size(100'000'000 + random() % 3'000'000'000);
     truth.rows.push_back({.arrival = now, .duration = size, .cpu_time = size});
   }
   std::string log = "arrival_ns,start_ns,end_ns,cpu_time_ns\n";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,8 @@ struct Findings {
   replay::SweepGoal goal{};
   std::vector<std::string> notes{};
 };
+
+nlohmann::ordered_json outcome_json(const replay::Outcome& outcome);
 
 std::string findings_text(const Findings& findings);
 std::string findings_json(const Findings& findings);

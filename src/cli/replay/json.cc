@@ -52,8 +52,16 @@ ordered_json sweep_json(const Findings& findings, const replay::Sweep& sweep) {
 }
 
 ordered_json config_run_json(const Findings& findings, const ConfigRun& run) {
-  const replay::Outcome& outcome = run.outcome;
-  ordered_json json = with_figures({{"config", run.name}}, outcome.total());
+  ordered_json json = {{"config", run.name}};
+  json.update(outcome_json(run.outcome));
+  if (findings.range) json["sweep"] = sweep_json(findings, run.sweep);
+  return json;
+}
+
+}  // namespace
+
+ordered_json outcome_json(const replay::Outcome& outcome) {
+  ordered_json json = with_figures({}, outcome.total());
   json["peak_waiting"] = outcome.peak_waiting;
   json["length_ms"] = in_milliseconds(outcome.length);
   for (const replay::Quarter& quarter : outcome.quarters) {
@@ -76,11 +84,8 @@ ordered_json config_run_json(const Findings& findings, const ConfigRun& run) {
   for (const auto& [rule, action, count] : outcome.firings) {
     json["rules"].push_back({{"name", rule}, {"action", name_of(action)}, {"count", count}});
   }
-  if (findings.range) json["sweep"] = sweep_json(findings, run.sweep);
   return json;
 }
-
-}  // namespace
 
 std::string findings_json(const Findings& findings) {
   ordered_json runs;

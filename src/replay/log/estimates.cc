@@ -30,6 +30,7 @@ void estimate_by(KeyOf key_of, const std::vector<const Row*>& known, std::vector
     const std::vector<const Row*>& runs = runs_by_key[key_of(*row)];
     if (runs.empty()) continue;
     const Row& usual = *runs[runs.size() / 2];
+    row->is_estimated = true;
     row->duration = usual.duration;
     row->cpu_time = usual.cpu_time;
     row->has_cpu_time = usual.has_cpu_time;

@@ -68,6 +68,7 @@ class LoggedLoad {
   // did.
   void correct(double capacity) {
     constexpr int rounds = 6;
+    constexpr auto turn = static_cast<double>(Duration(Machine::turn).count());
     for (int round = 0; round < rounds; ++round) {
       measure_paces(capacity);
       for (Stay& stay : stays_) {
@@ -77,7 +78,10 @@ class LoggedLoad {
     }
     for (const Stay& stay : stays_) {
       const double cpu = stay.row->has_cpu_time ? stay.cpu() : stay.length() * stay.pace;
-      const double asleep = stay.length() * (1 - stay.ready / stay.threads);
+      // On a crowded machine, the wait for a turn looks like sleep too.
+      const double for_turn = stay.pace < 1 - 1e-3 ? turn / stay.pace : 0;
+      const double asleep =
+          std::max(stay.length() * (1 - stay.ready / stay.threads) - for_turn, 0.0);
       const Duration alone(std::llround(std::min(cpu / stay.threads + asleep, stay.length())));
       stay.row->duration = alone;
     }
