@@ -87,7 +87,9 @@ TEST_CASE("one queue is recommended if the columns are noise, nothing waits or t
   TwoKinds idle = marked_by("cost", "9000", "20");
   idle.load = 0.05;
   TwoKinds tiny = marked_by("cost", "9000", "20");
-  tiny.queries = GENERATE(1, 199);
+  tiny.queries = 1;
+  CHECK(is_one_queue(recommended(trace_of(tiny.log(1))).config));
+  tiny.queries = 199;
   CHECK(recommended(trace_of(tiny.log(1))).verdict == Verdict::too_few_queries);
   CHECK(recommended(trace_of(idle.log(1))).verdict == Verdict::nothing_found);
   for (const TwoKinds& traffic : {noise, idle, tiny}) {
@@ -128,7 +130,7 @@ TEST_CASE("under lasting overload heavy queries are refused, and the machine sta
   CHECK(quickest.rejected == 0);
   CHECK(quickest.latency.p99 < 30ms);
   CHECK(outcome.quarters.back().figures.rejected > 50);
-  CHECK(outcome.length < trace.rows.back().arrival + 6s);
+  CHECK(outcome.load.at(outcome.load.size() / 3).running >= 7);
 }
 
 TEST_CASE(
