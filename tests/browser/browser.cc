@@ -92,7 +92,7 @@ json Browser::call(const std::string& session, const std::string& method, json p
       faults_.push_back(line);
     }
     if (message["id"] != last_id_) continue;
-    if (message.contains("error")) throw std::runtime_error(method + ": " + line);
+    if (message.contains("error")) throw std::runtime_error(fmt::format("{}: {}", method, line));
     return message["result"];
   }
   throw std::runtime_error(
