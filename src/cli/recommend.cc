@@ -55,12 +55,16 @@ std::string verdict_sentence(const Recommendation& found) {
   }
   const auto& before = found.one_queue.quarters;
   const auto& after = found.best_found->quarters;
+  const replay::LimitFigures& all = found.best_found->total();
   return fmt::format(
       "Beside one queue, expect the mean latency of the quickest quarter to go {}, and that of the "
-      "slowest {}, with {} of all queries refused.",
+      "slowest {}, with {} of all queries refused{}.",
       describe_change(before.front().figures.latency.mean, after.front().figures.latency.mean),
       describe_change(before.back().figures.latency.mean, after.back().figures.latency.mean),
-      readable_share(found.best_found->total().rejected, found.best_found->total().queries()));
+      readable_share(all.rejected, all.queries()),
+      all.stopped == 0
+          ? ""
+          : fmt::format(" and {} stopped on the way", readable_share(all.stopped, all.queries())));
 }
 
 std::string explanation_of(const Advised& advised) {

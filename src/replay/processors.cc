@@ -46,7 +46,7 @@ std::optional<Processors::Ending> Processors::next_ending() const {
 
 Duration Processors::longest_wait_for_turn() const {
   const double ahead = kinds_[0].using_whole_turns / static_cast<double>(machine_.processors);
-  return ahead < 0.999 ? Duration() : std::chrono::round<Duration>(Machine::turn * ahead);
+  return ahead < 0.999 ? Duration() : Timeout(Machine::turn * ahead).duration();
 }
 
 void Processors::advance_to(TimePoint now) {

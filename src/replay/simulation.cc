@@ -197,9 +197,9 @@ class Simulation {
     const auto index = static_cast<double>(seat.row - trace_.rows.data());
     const double luck = std::fmod(index * std::numbers::phi, 1);
     const auto delay = std::chrono::round<Duration>(processors_->longest_wait_for_turn() * luck);
+    const TimePoint first_turn = saturating_add(clock_.now(), delay);
     const bool computes = seat.row->cpu_time > Duration();
-    seat.earliest_end =
-        saturating_add(clock_.now(), computes ? delay + seat.row->duration : Duration());
+    seat.earliest_end = computes ? saturating_add(first_turn, seat.row->duration) : TimePoint();
     // Only a checkpoint tells whether it gives way.
     wake_at(clock_.now(), seat);
   }

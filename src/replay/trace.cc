@@ -115,6 +115,17 @@ void sort_by_arrival(std::vector<Row>& rows) {
 }
 
 void put_on_machine(Trace& trace, std::int64_t processors, std::int64_t logged_processors) {
+  // Durations are often logged in whole milliseconds.
+  const auto is_impossible = [&](const Row& row) {
+    return row.duration != unknown_duration &&
+           row.cpu_time / logged_processors / 2 > row.duration + std::chrono::milliseconds(1);
+  };
+  if (const auto count = std::ranges::count_if(trace.rows, is_impossible); count > 0) {
+    trace.notes.push_back(fmt::format(
+        "Queries with far more CPU time than the processors had in their duration: {}. Check "
+        "--processors and --cpu-time-unit.",
+        count));
+  }
   const double share = take_out_logged_load(trace, logged_processors);
   const auto count = static_cast<double>(processors);
   trace.machine = {processors, std::max(share * count, 1.0)};

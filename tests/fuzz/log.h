@@ -16,7 +16,7 @@ namespace laneway::fuzz {
 /// Each record with its line, when the text comes in two parts.
 inline std::string records_of(replay::Syntax syntax, std::string_view text, std::size_t cut) {
   const std::vector<std::string> names = {"User", "Stmt", "timestamp", "context.groups"};
-  replay::Keys keys(names, std::vector<std::size_t>{0, 1, 2, 3});
+  replay::Keys keys(names, std::vector<std::size_t>{0, 1, 2, 3}, false);
   std::string records;
   std::unique_ptr<replay::RecordReader> reader;
   reader = make_reader(syntax, keys, [&](const absl::StatusOr<replay::Cells>& cells) {
@@ -33,8 +33,9 @@ inline std::string records_of(replay::Syntax syntax, std::string_view text, std:
 
 inline void replay_log(std::string_view text) {
   std::istringstream in{std::string(text)};
-  const absl::StatusOr<replay::Trace> trace =
-      replay::read_trace(in, "log", text.size(), {.skip_bad_rows = text.size() % 2 == 0});
+  replay::TraceOptions options{.skip_bad_rows = text.size() % 2 == 0};
+  if (text.size() % 4 < 2) options.processors = 1;
+  const absl::StatusOr<replay::Trace> trace = replay::read_trace(in, "log", text.size(), options);
   if (!trace.ok()) return require(trace.status().message().substr(0, 4) == "log:", "it is named");
   require(std::ranges::is_sorted(trace->rows, {}, &replay::Row::arrival), "rows are in order");
   for (const replay::Row& row : trace->rows) require(row.duration >= Duration(), "time goes on");

@@ -147,6 +147,13 @@ TEST_CASE("a parallel shape's least crowded run tells how many threads it has") 
   CHECK(outline(trace) == "0+100 500+100 500+100 ");
 }
 
+TEST_CASE("CPU times that the machine could not have given are noted, and overflow nothing") {
+  const Trace trace =
+      trace_of("arrival,duration,cpu_time_s\n0,5,9e9\n0,5,9e9\n1,1,0.001\n", {.processors = 1});
+  CHECK(mentions(notes_of(trace), "duration: 2. Check --processors"));
+  CHECK(absl::IsOutOfRange(simulate(trace, {}).status()));
+}
+
 TEST_CASE("a refused query gets a corrected run of its shape, or of the queries most like it") {
   const Trace trace = trace_of(
       "arrival,duration,priority,fingerprint,outcome\n0,200,-1,a,\n0,200,-1,a,\n"

@@ -12,8 +12,9 @@ namespace {
 // Keeps a ratio of two times that are next to nothing near 1.
 double in_seconds(Seconds time) { return time.count() + 1e-6; }
 
+// One that is stopped counts twice, since its client was told that it runs.
 double lost_share(const LimitFigures& figures) {
-  const std::int64_t lost = figures.queries() - figures.admitted + figures.stopped;
+  const std::int64_t lost = figures.queries() - figures.admitted + 2 * figures.stopped;
   return static_cast<double>(lost) /
          static_cast<double>(std::max<std::int64_t>(figures.queries(), 1));
 }
