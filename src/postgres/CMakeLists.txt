@@ -2,6 +2,7 @@
 # the prefix: cmake --install BUILD --component postgres
 add_library(laneway_postgres MODULE
   backend/admission.cc
+  backend/giving_way.cc
   backend/hooks.cc
   backend/identity.cc
   backend/own_desk.cc

@@ -156,7 +156,8 @@ struct Desk {
   /// Its parallel workers that still run, and what the others used.
   Few<pid_t, 64> helpers;
   Duration helpers_cpu{};
-  bool gives_way = false;
+  /// It is written under the lock, and its scans read it without.
+  std::atomic<bool> gives_way = false;
   /// The worker has sent it a cancel, and `verdict` says why.
   bool is_stopped = false;
   Rejection verdict;
@@ -167,7 +168,7 @@ struct Desk {
   std::uint64_t loan = 0;
 
   /// Those that the worker has yet to take. The identity changes only while there are none.
-  Few<Run, 128> runs;
+  Few<Run, 256> runs;
   bool awaits_collection = false;
   std::uint64_t identity_version = 0;
   Identity identity;

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <csignal>
 #include <utility>
 
 #include "laneway/loan.h"
 #include "postgres/backend/encoding.h"
+#include "postgres/backend/giving_way.h"
 #include "postgres/backend/identity.h"
 #include "postgres/backend/own_desk.h"
 
@@ -49,7 +51,36 @@ class Permits {
   std::array<Permit, 509> permits_{};
 };
 
+/// This process's CPU time. Reading it enters the kernel's scheduler, and doing so twice for each
+/// point read would cost a tenth of their rate.
+class CpuMeter {
+ public:
+  /// It may be up to 5 ms old.
+  Duration reading(TimePoint now) {
+    if (now - read_at_ > std::chrono::milliseconds(5)) read(now);
+    return used_;
+  }
+
+  /// Since the last `reading`. A very quick statement is taken to have computed throughout.
+  Duration used_in(Duration run_time, TimePoint now) {
+    if (run_time < std::chrono::microseconds(200)) return run_time;
+    const Duration before = used_;
+    read(now);
+    return std::min(used_ - before, run_time);
+  }
+
+ private:
+  void read(TimePoint now) {
+    used_ = cpu_time_of(0);
+    read_at_ = now;
+  }
+
+  Duration used_{};
+  TimePoint read_at_{};
+};
+
 Permits permits;
+CpuMeter cpu_meter;
 Identity own_identity;
 bool has_new_identity = true;
 /// The desk may have no room for another run.
@@ -95,27 +126,31 @@ void make_room(Desk& desk) {
 }
 
 /// Call under the desk's lock.
-void open_statement(Desk& desk, Stage stage) {
+void open_statement(Desk& desk, Stage stage, TimePoint now) {
   ++desk.serial;
   desk.stage = stage;
-  desk.since = clock_now();
+  desk.since = now;
   busy_desk = &desk;
+  give_way_while(&desk.gives_way);
 }
 
 Stage post(Desk& desk, const Statement& statement) {
   // One that has written holds row locks, which those ahead of it may need.
   const bool may_wait =
       !TransactionIdIsValid(GetTopTransactionIdIfAny()) && INTERRUPTS_CAN_BE_PROCESSED();
-  const Duration cpu_before = cpu_time_of(0);
+  const TimePoint now = clock_now();
+  const Duration cpu_before = cpu_meter.reading(now);
   desk.rows.store(0, std::memory_order_relaxed);
   const DeskLock lock(desk);
   desk.statement = statement;
   desk.cpu_before = cpu_before;
   desk.helpers.clear();
   desk.helpers_cpu = {};
-  open_statement(desk, !may_wait                        ? Stage::unasked
-                       : permits.cover(statement, desk) ? Stage::borrowing
-                                                        : Stage::asking);
+  open_statement(desk,
+                 !may_wait                        ? Stage::unasked
+                 : permits.cover(statement, desk) ? Stage::borrowing
+                                                  : Stage::asking,
+                 now);
   return desk.stage;
 }
 
@@ -126,7 +161,7 @@ std::optional<Rejection> take_answer(Desk& desk) {
   if (desk.stage == Stage::borrowing) permits.add(desk.statement, desk);
   if (desk.stage == Stage::asking) {
     // The worker is silent. When it is back, it sees one statement withdrawn and another running.
-    open_statement(desk, Stage::unasked);
+    open_statement(desk, Stage::unasked, clock_now());
     flag_own_desk();
   }
   return std::nullopt;
@@ -158,7 +193,7 @@ void report_rows(std::int64_t rows) {
 std::optional<Rejection> end_statement(Ending ending) {
   if (busy_desk == nullptr) return std::nullopt;
   Desk& desk = *std::exchange(busy_desk, nullptr);
-  const Duration cpu_after = cpu_time_of(0);
+  give_way_while(nullptr);
   std::optional<Rejection> stop;
   Stage stage{};
   bool gave_way = false;
@@ -166,13 +201,15 @@ std::optional<Rejection> end_statement(Ending ending) {
   {
     const DeskLock lock(desk);
     stage = std::exchange(desk.stage, Stage::idle);
-    gave_way = std::exchange(desk.gives_way, false);
+    gave_way = desk.gives_way && desk.gives_way.exchange(false);
     if (std::exchange(desk.is_stopped, false)) stop = desk.verdict;
     if (stage != Stage::asking && stage != Stage::refused) {
+      const TimePoint now = clock_now();
+      const Duration run_time = now - desk.since;
       desk.runs.add({.serial = desk.serial,
                      .statement = desk.statement,
-                     .run_time = clock_now() - desk.since,
-                     .cpu_time = cpu_after - desk.cpu_before + desk.helpers_cpu,
+                     .run_time = run_time,
+                     .cpu_time = cpu_meter.used_in(run_time, now) + desk.helpers_cpu,
                      .rows = desk.rows.load(std::memory_order_relaxed),
                      .was_borrowing = stage == Stage::borrowing,
                      .failed = ending == Ending::failed});
@@ -203,6 +240,8 @@ void begin_helping() {
   Desk* desk = leaders_desk();
   if (desk == nullptr) return;
   const DeskLock lock(*desk);
+  if (desk->stage == Stage::idle) return;
+  give_way_while(&desk->gives_way);
   desk->helpers.add(MyProcPid);
   if (desk->gives_way) lengthen_time_slice(MyProcPid);
 }

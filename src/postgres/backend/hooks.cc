@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "postgres/backend/admission.h"
+#include "postgres/backend/giving_way.h"
 #include "postgres/backend/identity.h"
 #include "postgres/backend/statement.h"
 
@@ -102,7 +103,10 @@ void run_executor(QueryDesc& query, std::uint64_t count, Execute execute) {
 // Before version 18 there is one more argument.
 template <class... More>
 void on_run(QueryDesc* query, ScanDirection direction, std::uint64_t count, More... more) {
-  run_executor(*query, count, [&] { next_run(query, direction, count, more...); });
+  run_executor(*query, count, [&] {
+    wrap_scans(*query);
+    next_run(query, direction, count, more...);
+  });
 }
 
 void on_finish(QueryDesc* query) {

@@ -65,11 +65,12 @@ TimePoint Account::collect(TimePoint charge_before) {
 }
 
 void Account::settle(std::span<const Run> runs) {
+  const TimePoint now = clock_now();
   for (const Run& run : runs) {
     if (run.serial == current_.serial) {
       finish(std::move(slot_), run, has_asked_);
     } else if (run.was_borrowing && loan_) {
-      loan_used_ = clock_now();
+      loan_used_ = now;
       loan_.report(query_for(run.statement), run.run_time, usage_of(run), run.failed);
     } else {
       finish(scheduler_.force(query_for(run.statement), run.run_time), run, false);
@@ -207,7 +208,7 @@ void Account::govern(TimePoint now) {
   const DeskLock lock(desk_);
   if (!shows(current_.serial, Stage::running)) return;
   if (should_give_way(advice)) {
-    if (std::exchange(desk_.gives_way, true)) return;
+    if (desk_.gives_way.exchange(true)) return;
     lengthen_time_slice(desk_.pid);
     for (const pid_t helper : desk_.helpers.view()) lengthen_time_slice(helper);
   } else if (!desk_.is_stopped || now >= next_signal_) {
