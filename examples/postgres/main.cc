@@ -10,13 +10,13 @@
 
 int main(int argc, char** argv) {
   using namespace laneway::postgres_demo;
-  using namespace laneway::testbed;
   Plan plan;
   bool wants_overhead = false;
   CLI::App app(
       "Overloads a private PostgreSQL with reports, and times the point reads beside them.");
   app.option_defaults()->always_capture_default();
-  app.add_option("--seconds", plan.seconds, "The length of each run")->check(CLI::Range(1, 3600));
+  app.add_option("--seconds", plan.seconds, "The length of each run under overload")
+      ->check(CLI::Range(1, 3600));
   app.add_option("--scale", plan.scale, "pgbench's scale")->check(CLI::Range(1, 1000));
   app.add_option("--report-clients", plan.report_clients)->check(CLI::Range(1, 170));
   app.add_option("--reads-per-second", plan.reads_per_second)->check(CLI::Range(1, 1'000'000));
@@ -31,16 +31,7 @@ int main(int argc, char** argv) {
 
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   try {
-    Cluster cluster;
-    cluster.start(without_extension);
-    Session admin = cluster.connect();
-    admin.run(fmt::format("CREATE ROLE {0} LOGIN; GRANT ALL ON SCHEMA public TO {0}", role));
-    fmt::print("PostgreSQL {}, in {}\n", admin.run("SHOW server_version"),
-               cluster.folder().string());
-    run_to_end({Installation::get().program("pgbench"), "--initialize", "--quiet",
-                fmt::format("--scale={}", plan.scale), cluster.address(role)});
-    cluster.stop();
-    (wants_overhead ? compare_overhead : compare_under_overload)(cluster, plan);
+    (wants_overhead ? compare_overhead : compare_under_overload)(plan);
   } catch (const std::exception& error) {
     fmt::print(stderr, "{}\n", error.what());
     return 1;

@@ -16,8 +16,8 @@ namespace {
 constexpr int read_clients = 8;
 const std::string report = "SELECT bid, count(*), avg(abalance) FROM pgbench_accounts GROUP BY bid";
 
-/// Starts the reads, and the reports a second later. Only what ends during the reports counts, and
-/// the reads that were due by then. With no `reports_address` there are no reports.
+/// Starts the reads, and the reports a second later. Only what ends during the reports
+/// counts. With no `reports_address` there are no reports.
 void measure(const std::string& name, const testbed::Cluster& cluster, const Plan& plan,
              const std::string& reads_address, const std::string& reports_address) {
   using Clock = std::chrono::system_clock;
@@ -35,24 +35,22 @@ void measure(const std::string& name, const testbed::Cluster& cluster, const Pla
                       {"--file", script, "--log", fmt::format("--client={}", plan.report_clients)})
                   .transactions();
   }
-  std::vector<Transaction> reads = reader.transactions();
-  std::erase_if(reads, [&](const Transaction& read) { return read.end < start; });
   std::erase_if(reports, [&](const Transaction& one) { return one.end > end; });
-  if (reads.empty()) throw std::runtime_error("No read finished");
-
-  std::sort(reads.begin(), reads.end(),
-            [](const Transaction& a, const Transaction& b) { return a.latency < b.latency; });
-  const auto milliseconds_at = [&](double share) {
-    const auto index = static_cast<std::size_t>(share * static_cast<double>(reads.size() - 1));
-    return std::chrono::duration<double, std::milli>(reads[index].latency).count();
-  };
-  fmt::print("{:<34}{:>9}{:>10.2f}{:>10.2f}{:>10.1f}{:>9}\n", name, reads.size(),
-             milliseconds_at(0.5), milliseconds_at(0.99), milliseconds_at(1), reports.size());
+  std::vector<double> milliseconds;
+  for (const Transaction& read : reader.transactions()) {
+    if (read.end >= start) milliseconds.push_back(static_cast<double>(read.latency.count()) / 1000);
+  }
+  if (milliseconds.empty()) throw std::runtime_error("No read finished");
+  fmt::print("{:<34}{:>9}{:>10.2f}{:>10.2f}{:>10.1f}{:>9}\n", name, milliseconds.size(),
+             quantile(milliseconds, 0.5), quantile(milliseconds, 0.99), quantile(milliseconds, 1),
+             reports.size());
 }
 
 }  // namespace
 
-void compare_under_overload(testbed::Cluster& cluster, const Plan& plan) {
+void compare_under_overload(const Plan& plan) {
+  testbed::Cluster cluster;
+  prepare(cluster, plan);
   fmt::print("{} point reads a second, beside {} clients of the same role that loop\n  {}\n",
              plan.reads_per_second, plan.report_clients, report);
   fmt::print("Each row takes {} s, from a cold start.\n\n", plan.seconds);
