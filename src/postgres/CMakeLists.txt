@@ -16,6 +16,7 @@ add_library(laneway_postgres MODULE
   worker/configuration.cc
   worker/deadlocks.cc
   worker/decisions.cc
+  worker/lender.cc
   worker/process.cc
   worker/reports.cc
   worker/widths.cc

@@ -11,6 +11,8 @@
 
 #include "laneway/query.h"
 #include "laneway/rejection.h"
+#include "laneway/slot.h"
+#include "postgres/pool.h"
 #include "postgres/server.h"
 
 // What a backend and the worker share. A desk holds the backend's present state, not messages, so
@@ -97,6 +99,8 @@ struct Statement {
   /// The processes that its plan asks for.
   int width = 1;
   CommandTag command = CMDTAG_UNKNOWN;
+
+  friend bool operator==(const Statement&, const Statement&) = default;
 };
 
 enum class Stage : std::uint8_t {
@@ -104,18 +108,21 @@ enum class Stage : std::uint8_t {
   asking,
   refused,    ///< `Desk::verdict` says why.
   unasked,    ///< It could not wait, and the worker has yet to charge it.
-  borrowing,  ///< It runs on `Desk::loan`.
+  borrowing,  ///< It runs on a slot of `Desk::pool`.
   running,    ///< The worker holds a slot for it.
 };
 
 /// A statement that has ended.
 struct Run {
+  [[nodiscard]] Usage usage() const { return {.rows = rows, .cpu_time = cpu_time}; }
+
   std::uint64_t serial = 0;
   Statement statement;
   Duration run_time{};
   Duration cpu_time{};
   std::int64_t rows = 0;
-  bool was_borrowing = false;
+  /// Set if it was borrowing as it ended.
+  PoolId pool;
   bool failed = false;
 };
 
@@ -150,8 +157,12 @@ struct Desk {
   std::uint64_t serial = 0;
   Stage stage = Stage::idle;
   Statement statement;
+  /// Set if it started on a loan.
+  PoolId pool;
   /// When it asked or, once it runs, started.
   TimePoint since{};
+  /// It got its answer only after a wait in the queue.
+  bool has_queued = false;
   Duration cpu_before{};
   /// Its parallel workers that still run, and what the others used.
   Few<pid_t, 64> helpers;
@@ -163,9 +174,6 @@ struct Desk {
   Rejection verdict;
   /// Only a figure: it publishes nothing.
   std::atomic<std::int64_t> rows = 0;
-
-  /// The number of the loan that the backend may use without asking, or zero. None is used twice.
-  std::uint64_t loan = 0;
 
   /// Those that the worker has yet to take. The identity changes only while there are none.
   Few<Run, 256> runs;

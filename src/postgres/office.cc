@@ -23,7 +23,7 @@ std::size_t room_for(std::size_t count) {
 
 std::size_t office_size() {
   return room_for<Office>(1) + room_for<std::atomic<std::uint64_t>>(flag_words()) +
-         room_for<Desk>(desk_count());
+         room_for<Desk>(desk_count()) + room_for<Pool>(desk_count());
 }
 
 template <class Item>
@@ -47,7 +47,7 @@ void open_office() {
   char* next = static_cast<char*>(memory) + room_for<Office>(1);
   const auto flags = make_at<std::atomic<std::uint64_t>>(next, flag_words());
   const auto desks = make_at<Desk>(next, desk_count());
-  office = new (memory) Office(desks, flags);
+  office = new (memory) Office(desks, make_at<Pool>(next, desk_count()), flags);
   const int tranche = LWLockNewTrancheId();
   LWLockRegisterTranche(tranche, "LanewayDesk");
   for (Desk& desk : desks) LWLockInitialize(&desk.lock, tranche);

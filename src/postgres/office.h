@@ -15,8 +15,9 @@ class Office {
   /// Call while the library is being preloaded.
   static void reserve();
 
-  Office(std::span<Desk> all_desks, std::span<std::atomic<std::uint64_t>> flags)
-      : desks(all_desks), flags_(flags) {}
+  Office(std::span<Desk> all_desks, std::span<Pool> all_pools,
+         std::span<std::atomic<std::uint64_t>> flags)
+      : desks(all_desks), pools(all_pools), flags_(flags) {}
 
   /// Has the worker visit a desk before it decides anything else, and within a tick.
   void flag(int desk) {
@@ -43,6 +44,7 @@ class Office {
   }
 
   const std::span<Desk> desks;
+  const std::span<Pool> pools;
 
   /// A worker sets this before it first looks at the desks. A stale one costs only a wake-up.
   std::atomic<Latch*> worker_latch = nullptr;
@@ -58,7 +60,9 @@ class Office {
   std::atomic<bool> is_silent = false;
   /// The config has a selector on the text of a statement.
   std::atomic<bool> needs_text = false;
+  /// These two are for the next worker.
   std::atomic<TimePoint> worker_started{};
+  std::atomic<std::uint64_t> pools_opened = 0;
 
  private:
   void wake_worker() const {

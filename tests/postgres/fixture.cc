@@ -11,7 +11,7 @@ const std::string usual_settings = "deadlock_timeout = 50ms\n";
 
 Cluster& started(Cluster& cluster, const std::string& settings) {
   cluster.start(usual_settings + settings);
-  cluster.connect().run("CREATE EXTENSION laneway; CREATE EXTENSION dblink");
+  cluster.connect().run(Installation::get().create_extension() + "; CREATE EXTENSION dblink");
   return cluster;
 }
 

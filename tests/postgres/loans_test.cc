@@ -1,4 +1,4 @@
-// A backend that sends quick statements one after another runs them on a loan, without asking. Any
+// Backends that send quick statements one after another run them on loans, without asking. Any
 // look at a view ends the loans, so these tests warm a session up last.
 
 #include <vector>
@@ -67,6 +67,22 @@ TEST_CASE("A loan does not carry over to another path") {
   SECTION("By its application") { session.run("SET application_name = shut"); }
   SECTION("By a grant") { server.admin.run("CREATE ROLE staff ROLE ann"); }
   CHECK(session.attempt(next).sqlstate == "53000");
+}
+
+TEST_CASE("A permit lapses once its statement belongs elsewhere, though its pool is lent again") {
+  const auto with_threshold = [](int cost) {
+    return fmt::format(
+        R"({{"laning": {{"type": "cost", "threshold": {}}}, "lanes": [{{"name": "small"}},
+                           {{"name": "large", "max_concurrency": 0, "when_full": "reject"}}]}})",
+        cost);
+  };
+  Server server(with_threshold(1000));
+  Session session = server.connect();
+  Session other = server.connect();
+  warm_up(session, "TABLE things");
+  server.configure(with_threshold(1));
+  warm_up(other);
+  CHECK(session.attempt("TABLE things").sqlstate == "53000");
 }
 
 TEST_CASE("No more statements run at once than the limit, however loans come and go") {

@@ -90,7 +90,7 @@ TEST_CASE("After a backend has crashed, nothing is charged") {
   Cluster cluster;
   cluster.start(cluster.config_file(one_slot));
   Session admin = cluster.connect();
-  admin.run("CREATE EXTENSION laneway; CREATE ROLE ann LOGIN");
+  admin.run(Installation::get().create_extension() + "; CREATE ROLE ann LOGIN");
   Session holder = cluster.connect("ann");
   holder.send("SELECT pg_sleep(600)");
   REQUIRE(eventually([&] { return admin.run("SELECT count(*) FROM laneway_running") == "1"; }));
@@ -147,7 +147,7 @@ TEST_CASE("Without the preload, the views say what is missing") {
   Cluster cluster;
   cluster.start("shared_preload_libraries = ''");
   Session admin = cluster.connect();
-  admin.run("CREATE EXTENSION laneway");
+  admin.run(Installation::get().create_extension());
   CHECK(contains(admin.attempt("TABLE laneway_limits").error, "shared_preload_libraries"));
 }
 
@@ -156,8 +156,10 @@ TEST_CASE("It works beside pg_stat_statements, in either order") {
   for (const char* libraries : {"laneway, pg_stat_statements", "pg_stat_statements, laneway"}) {
     cluster.start(fmt::format("shared_preload_libraries = '{}'", libraries));
     Session admin = cluster.connect();
-    admin.run(R"(CREATE EXTENSION IF NOT EXISTS laneway;
-                 CREATE EXTENSION IF NOT EXISTS pg_stat_statements;
+    if (admin.run("SELECT to_regclass('laneway_shapes')").empty()) {
+      admin.run(Installation::get().create_extension());
+    }
+    admin.run(R"(CREATE EXTENSION IF NOT EXISTS pg_stat_statements;
                  SELECT pg_stat_statements_reset(); SET laneway.exempt_superusers = off)");
     admin.run("SELECT 1, 2, 3");
     admin.run("ANALYZE pg_am");

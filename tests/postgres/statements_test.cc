@@ -197,6 +197,29 @@ TEST_CASE("A parallel plan still runs if its limit is lowered while it waits") {
   CHECK(session.finish() == "20000");
 }
 
+TEST_CASE("Plans that give way have the same results") {
+  Server server(R"({"total": {"gives_way": true}})");
+  Session session = server.connect();
+  session.run("CREATE INDEX ON many (id)");
+  for (const std::string& setting :
+       {std::string("RESET ALL"), std::string("SET enable_seqscan = off"),
+        std::string("SET enable_indexscan = off"), "RESET ALL;" + go_parallel}) {
+    session.run(setting);
+    for (const char* sql : {
+             "SELECT sum(id) FROM many",
+             "SELECT sum(id) FROM many WHERE id % 7 = 0 AND id > 100",
+             "SELECT sum(a.id) FROM many a JOIN things t ON a.id % 100 < t.id",
+             "SELECT (SELECT count(*) FROM many WHERE id % 5 = t.id) FROM things t",
+             "SELECT count(*) FROM generate_series(1, 5000) n WHERE n NOT IN (TABLE many)",
+         }) {
+      INFO(setting << "; " << sql);
+      CHECK(session.run(sql) == server.admin.run(sql));
+    }
+  }
+  CHECK(contains(session.run("RESET ALL; EXPLAIN ANALYZE SELECT * FROM things WHERE id = 1"),
+                 "Rows Removed by Filter: 1"));
+}
+
 TEST_CASE("With no config, a function that the planner takes for cheap is learned to be long") {
   Server server("");
   Session session = server.connect();

@@ -15,20 +15,24 @@
 namespace laneway::postgres {
 namespace {
 
-/// The statements that the worker has let run on a loan, and so need not ask while that lasts.
+/// The statements that the worker has let run on a pool, and that need not ask while it has a slot.
 class Permits {
  public:
-  [[nodiscard]] bool cover(const Statement& statement, const Desk& desk) const {
-    const Permit& permit = permits_[statement.query_id % permits_.size()];
-    return permit.is_for(statement, desk) && permit.least.cost <= statement.cost &&
-           statement.cost <= permit.most_cost;
+  /// The pool for the desk's statement, if any.
+  [[nodiscard]] PoolId pool_for(const Desk& desk) const {
+    const Permit& permit = permits_[desk.statement.query_id % permits_.size()];
+    const double cost = desk.statement.cost;
+    const bool is_covered =
+        permit.is_for(desk) && permit.least.cost <= cost && cost <= permit.most_cost;
+    return is_covered ? permit.pool : PoolId();
   }
 
   // Strategies compare a cost with thresholds, so those between two that agree go the same way.
-  void add(const Statement& statement, const Desk& desk) {
+  void add(const Desk& desk) {
+    const Statement& statement = desk.statement;
     Permit& permit = permits_[statement.query_id % permits_.size()];
-    if (!permit.is_for(statement, desk)) {
-      permit = {desk.loan, desk.identity_version, statement, statement.cost};
+    if (!permit.is_for(desk) || permit.pool != desk.pool) {
+      permit = {desk.pool, desk.identity_version, statement, statement.cost};
     }
     permit.least.cost = std::min(permit.least.cost, statement.cost);
     permit.most_cost = std::max(permit.most_cost, statement.cost);
@@ -36,13 +40,13 @@ class Permits {
 
  private:
   struct Permit {
-    [[nodiscard]] bool is_for(const Statement& statement, const Desk& desk) const {
-      return loan != 0 && loan == desk.loan && identity_version == desk.identity_version &&
-             least.query_id == statement.query_id && least.width == statement.width &&
-             least.command == statement.command;
+    [[nodiscard]] bool is_for(const Desk& desk) const {
+      const Statement& statement = desk.statement;
+      return identity_version == desk.identity_version && least.query_id == statement.query_id &&
+             least.width == statement.width && least.command == statement.command;
     }
 
-    std::uint64_t loan = 0;
+    PoolId pool;
     std::uint64_t identity_version = 0;
     Statement least;
     double most_cost = 0;
@@ -144,27 +148,32 @@ Stage post(Desk& desk, const Statement& statement) {
   const DeskLock lock(desk);
   desk.statement = statement;
   desk.cpu_before = cpu_before;
+  desk.has_queued = false;
   desk.helpers.clear();
   desk.helpers_cpu = {};
-  open_statement(desk,
-                 !may_wait                        ? Stage::unasked
-                 : permits.cover(statement, desk) ? Stage::borrowing
-                                                  : Stage::asking,
-                 now);
+  const PoolId pool = may_wait ? permits.pool_for(desk) : PoolId();
+  const bool borrows = pool.number != 0 && office->pools[pool.index].take(pool.number);
+  desk.pool = borrows ? pool : PoolId();
+  open_statement(desk, borrows ? Stage::borrowing : may_wait ? Stage::asking : Stage::unasked, now);
   return desk.stage;
 }
 
-/// Returns the refusal, if that is the answer.
-std::optional<Rejection> take_answer(Desk& desk) {
+struct Answer {
+  std::optional<Rejection> refusal;
+  bool has_queued = false;
+};
+
+Answer take_answer(Desk& desk) {
   const DeskLock lock(desk);
-  if (desk.stage == Stage::refused) return desk.verdict;
-  if (desk.stage == Stage::borrowing) permits.add(desk.statement, desk);
+  if (desk.stage == Stage::refused) return {desk.verdict};
+  if (desk.stage == Stage::borrowing) permits.add(desk);
   if (desk.stage == Stage::asking) {
     // The worker is silent. When it is back, it sees one statement withdrawn and another running.
     open_statement(desk, Stage::unasked, clock_now());
     flag_own_desk();
+    desk.has_queued = true;
   }
-  return std::nullopt;
+  return {std::nullopt, desk.has_queued};
 }
 
 Desk* leaders_desk() {
@@ -183,7 +192,10 @@ void begin_statement(const Statement& statement, std::string_view text) {
   if (stage != Stage::asking) return;
   ring_own_desk();
   await_worker([](const Desk& own) { return own.stage != Stage::asking; });
-  if (const std::optional<Rejection> refusal = take_answer(desk)) raise_refusal(*refusal);
+  const Answer answer = take_answer(desk);
+  if (answer.refusal) raise_refusal(*answer.refusal);
+  // Otherwise a write would still commit, long after its client had given up.
+  if (answer.has_queued) check_client();
 }
 
 void report_rows(std::int64_t rows) {
@@ -201,6 +213,7 @@ std::optional<Rejection> end_statement(Ending ending) {
   {
     const DeskLock lock(desk);
     stage = std::exchange(desk.stage, Stage::idle);
+    if (stage == Stage::borrowing) office->pools[desk.pool.index].put(desk.pool.number);
     gave_way = desk.gives_way && desk.gives_way.exchange(false);
     if (std::exchange(desk.is_stopped, false)) stop = desk.verdict;
     if (stage != Stage::asking && stage != Stage::refused) {
@@ -211,7 +224,7 @@ std::optional<Rejection> end_statement(Ending ending) {
                      .run_time = run_time,
                      .cpu_time = cpu_meter.used_in(run_time, now) + desk.helpers_cpu,
                      .rows = desk.rows.load(std::memory_order_relaxed),
-                     .was_borrowing = stage == Stage::borrowing,
+                     .pool = stage == Stage::borrowing ? desk.pool : PoolId(),
                      .failed = ending == Ending::failed});
     }
     backlog = desk.runs.view().size();

@@ -24,13 +24,6 @@ bool look(absl::FunctionRef<bool(Desk&)> is_done) {
   return is_done(*taken_desk);
 }
 
-// Otherwise a write would still commit, long after its client had given up.
-void check_client() {
-  if (MyProcPort == nullptr || pq_check_connection()) return;
-  ClientConnectionLost = true;
-  InterruptPending = true;
-}
-
 /// Counts seconds in which this process ran and the worker did not, so that a pause of the whole
 /// machine is not taken for the worker's.
 class Silence {
@@ -66,25 +59,28 @@ Desk& own_desk() {
   return *taken_desk;
 }
 
+void check_client() {
+  if (MyProcPort == nullptr || pq_check_connection()) return;
+  ClientConnectionLost = true;
+  InterruptPending = true;
+  CHECK_FOR_INTERRUPTS();
+}
+
 bool await_worker(absl::FunctionRef<bool(Desk&)> is_done) {
-  // Looking at the socket takes system calls, which a prompt answer is spared.
-  constexpr std::chrono::milliseconds prompt(1);
   constexpr int events = WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH;
   const std::uint32_t event = queue_wait_event();
-  const TimePoint began = clock_now();
-  Silence silence(began);
-  for (TimePoint now = began; !look(is_done);) {
+  Silence silence(clock_now());
+  while (!look(is_done)) {
     if (office->is_silent) return false;
-    if (silence.is_too_long(now)) {
+    if (silence.is_too_long(clock_now())) {
       if (!office->is_silent.exchange(true)) {
         ereport(LOG, errmsg("laneway: the worker does not answer, so statements run unlimited"));
       }
       return false;
     }
-    WaitLatch(MyLatch, events, Silence::step.count(), event);
+    const int woken_by = WaitLatch(MyLatch, events, Silence::step.count(), event);
     ResetLatch(MyLatch);
-    now = clock_now();
-    if (now - began >= prompt) check_client();
+    if ((woken_by & WL_TIMEOUT) != 0) check_client();
     CHECK_FOR_INTERRUPTS();
   }
   return true;

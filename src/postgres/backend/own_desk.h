@@ -12,6 +12,9 @@ Desk& own_desk();
 inline void flag_own_desk() { office->flag(number_of(MyProc)); }
 inline void ring_own_desk() { office->ring(number_of(MyProc)); }
 
+/// Ends the session if its client has gone.
+void check_client();
+
 /// Waits until `is_done`, which is called under the desk's lock. Returns false instead if the
 /// worker has given no sign of life for five seconds. It raises an error on a cancel, a timeout, a
 /// termination or the loss of the client.

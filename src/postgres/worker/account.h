@@ -2,77 +2,89 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "laneway/query_scheduler.h"
 #include "postgres/desk.h"
 #include "postgres/worker/caller.h"
+#include "postgres/worker/lender.h"
 #include "postgres/worker/widths.h"
 
 namespace laneway::postgres {
 
-/// How often the worker looks at loans and at statements that have just started.
+/// How often the worker looks at loans and at statements that have just started. One that has not
+/// asked gets a slot of its own only once it is this old; most end sooner, and are counted in
+/// batches.
 inline constexpr std::chrono::milliseconds tick{10};
 
 /// What the scheduler holds for one desk, which it keeps in step with that desk.
 ///
 /// It calls the scheduler only with the desk unlocked, because any such call may come back to any
-/// account, to answer its waiter or recall its loan. By then the backend may have moved on, so each
+/// account, to answer its waiter or recall a loan. By then the backend may have moved on, so each
 /// write to the desk first checks the serial.
 class Account {
  public:
-  Account(Desk& desk, QueryScheduler& scheduler, Widths& widths);
+  /// A statement, as its desk showed it.
+  struct Sighting {
+    std::uint64_t serial = 0;
+    Statement statement;
+    TimePoint since{};
+    PoolId pool;
+  };
 
-  /// Settles the statements that have ended, and charges one that has run uncharged since
+  Account(Desk& desk, QueryScheduler& scheduler, Lender& lender, Widths& widths);
+
+  /// Settles the statements that have ended, and gives a slot to one that has run without since
   /// `charge_before`. Returns when the backend asked, if it needs `decide`, and otherwise `never`.
   TimePoint collect(TimePoint charge_before);
   void decide();
 
-  /// Looks at what runs, and ends a loan that is idle or in long use. Returns when to look again.
+  /// Applies the rules to what runs. Returns when to look again.
   TimePoint watch(TimePoint now);
 
-  /// Ends any loan. A statement that runs on it gets its room.
-  void recall();
+  /// For a pool that has been closed: reports what has run on it, and returns what still does,
+  /// which has to be adopted.
+  std::optional<Sighting> leave(PoolId pool);
+  /// Claims a loan of `pool` for it if there is one, and otherwise forces it.
+  void adopt(const Sighting& running, LoanPool* pool);
 
-  [[nodiscard]] bool is_active() const {
-    return is_running() || is_waiting() || loan_ || is_owing_;
-  }
+  /// Whether it has to be watched even while nothing is lent.
+  [[nodiscard]] bool is_active() const { return is_running() || is_waiting() || is_owing_; }
+  [[nodiscard]] bool has_permits() const { return has_permits_; }
   [[nodiscard]] bool is_running() const { return static_cast<bool>(slot_); }
   [[nodiscard]] bool is_waiting() const { return waiter_.is_waiting(); }
   /// Starts the waiter past its limits.
   void force() { waiter_.force(); }
 
   [[nodiscard]] const Caller& caller() const { return caller_; }
+  [[nodiscard]] Query query_for(const Statement& statement) const;
   /// These two are of the statement that waits or runs.
   [[nodiscard]] const Statement& statement() const { return current_.statement; }
   [[nodiscard]] const Usage& usage() const { return usage_; }
 
  private:
-  /// A statement, as its desk showed it.
-  struct Sighting {
-    std::uint64_t serial = 0;
-    Statement statement;
-    TimePoint since{};
-    bool is_borrowing = false;
-  };
   using Runs = decltype(Desk::runs);
 
-  [[nodiscard]] Sighting sight() const { return {desk_.serial, desk_.statement, desk_.since}; }
+  [[nodiscard]] Sighting sight() const {
+    return {desk_.serial, desk_.statement, desk_.since, desk_.pool};
+  }
   [[nodiscard]] bool shows(std::uint64_t serial, Stage stage) const {
     return desk_.serial == serial && desk_.stage == stage;
   }
-  Query query_for(const Statement& statement);
 
-  void settle(std::span<const Run> runs);
+  void settle(std::span<const Run> runs, bool may_lend);
   void finish(Slot slot, const Run& run, bool may_lend);
   void let_go();
-  void adopt(const Sighting& running);
-  void submit(const Query& query);
-  void answer(Slot slot);
+  bool try_pool(const Query& query);
+  void submit(const Query& query, bool has_queued);
+  void answer(Slot slot, bool has_queued);
   void govern(TimePoint now);
+  void review_permit();
 
   Desk& desk_;
   QueryScheduler& scheduler_;
+  Lender& lender_;
   Widths& widths_;
   Caller caller_;
 
@@ -86,12 +98,9 @@ class Account {
   TimePoint next_signal_{};
   /// What `collect` last saw asking.
   Sighting asking_;
-  /// It last saw a statement that was too young to charge.
+  /// It last saw a statement that was too young for a slot.
   bool is_owing_ = false;
-
-  Loan loan_;
-  std::uint64_t loan_number_ = 0;
-  TimePoint loan_used_{};
+  bool has_permits_ = false;
 };
 
 }  // namespace laneway::postgres

@@ -23,6 +23,7 @@ class Caller {
   /// Valid until the next `update`.
   [[nodiscard]] Query query_for(const Statement& statement) const;
 
+  [[nodiscard]] std::uint64_t version() const { return version_; }
   [[nodiscard]] pid_t pid() const { return identity_.pid; }
   [[nodiscard]] Oid role() const { return identity_.role; }
   [[nodiscard]] std::string_view user() const { return identity_.user.view(); }

@@ -12,10 +12,6 @@
 namespace laneway::postgres {
 namespace {
 
-/// Most statements that cannot wait end before this, and are then counted without a wake-up each.
-/// Until then, it is as if they had arrived after whatever the worker admits.
-constexpr std::chrono::milliseconds grace(1);
-
 /// With a clock of the host's, the advice to give way is not thinned out for the calling thread.
 class SharedClock : public Clock {
  public:
@@ -79,7 +75,8 @@ TimePoint Worker::do_round() {
 
 Worker::Client& Worker::client_at(int desk) {
   return clients_
-      .try_emplace(desk, office->desks[static_cast<std::size_t>(desk)], *scheduler_, widths_)
+      .try_emplace(desk, office->desks[static_cast<std::size_t>(desk)], *scheduler_, lender_,
+                   widths_)
       .first->second;
 }
 
@@ -93,7 +90,7 @@ void Worker::serve_flagged(TimePoint now) {
 
   std::vector<std::pair<TimePoint, int>> asking;
   for (const int desk : flagged) {
-    const TimePoint asked = client_at(desk).account.collect(now - grace);
+    const TimePoint asked = client_at(desk).account.collect(now - tick);
     if (asked <= now) {
       asking.emplace_back(asked, desk);
     } else if (asked != never) {
@@ -113,12 +110,16 @@ void Worker::serve_flagged(TimePoint now) {
 
 // A backend that asks rings as well, so what `collect` says of that can be left to its flag.
 void Worker::watch(TimePoint now) {
-  next_watch_ = never;
+  const bool has_lent = lender_.has_loans();
   for (auto& [desk, client] : clients_) {
-    if (!client.account.is_active()) continue;
-    if (!client.account.is_waiting()) client.account.collect(now - grace);
-    next_watch_ = std::min(next_watch_, client.account.watch(now));
+    Account& account = client.account;
+    const bool may_run = account.is_active() || (has_lent && account.has_permits());
+    if (may_run && !account.is_waiting()) account.collect(now - tick);
   }
+  lender_.recall_idle(now - 5 * tick);
+  next_watch_ = lender_.has_loans() ? now + tick : never;
+  for (auto& [desk, client] : clients_)
+    next_watch_ = std::min(next_watch_, client.account.watch(now));
   decisions_.flush();
 }
 
@@ -171,12 +172,13 @@ void Worker::serve_inquiry(Client& client) {
 
 std::string Worker::report_on(Topic topic) {
   // What is lent or has yet to be charged would make the figures wrong.
+  for (auto& [desk, client] : clients_) {
+    if (client.account.is_active()) client.account.collect(never);
+  }
+  lender_.recall_idle(never);
   AccountsById accounts;
   for (auto& [desk, client] : clients_) {
     Account& account = client.account;
-    if (!account.is_active()) continue;
-    account.collect(never);
-    account.recall();
     account.watch(clock_now());
     if (account.is_active()) accounts[fmt::to_string(account.caller().pid())] = &account;
   }

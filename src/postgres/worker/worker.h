@@ -33,8 +33,8 @@ class Worker {
  private:
   /// What the worker has for one desk.
   struct Client {
-    Client(Desk& own_desk, QueryScheduler& scheduler, Widths& widths)
-        : desk(own_desk), account(own_desk, scheduler, widths) {}
+    Client(Desk& own_desk, QueryScheduler& scheduler, Lender& lender, Widths& widths)
+        : desk(own_desk), account(own_desk, scheduler, lender, widths) {}
 
     Desk& desk;
     Account account;
@@ -55,6 +55,7 @@ class Worker {
   Decisions decisions_;
   const std::unique_ptr<QueryScheduler> scheduler_;
   Configuration configuration_{*scheduler_};
+  Lender lender_{*scheduler_};
   Widths widths_{*scheduler_};
   /// By desk, from its first flag.
   std::map<int, Client> clients_;

@@ -10,6 +10,7 @@ add_library(laneway_postgres_testbed STATIC
 laneway_compile_options(laneway_postgres_testbed)
 add_dependencies(laneway_postgres_testbed laneway_postgres)
 target_compile_definitions(laneway_postgres_testbed PRIVATE
+  SERVER_VERSION=${PostgresServer_VERSION}
   BINDIR="${PostgresServer_BINDIR}"
   PKGLIBDIR="${PostgresServer_PKGLIBDIR}"
   SHAREDIR="${PostgresServer_SHAREDIR}"

@@ -24,7 +24,8 @@ Cluster::~Cluster() {
 }
 
 void Cluster::write_settings(const std::string& settings) const {
-  write_file(data() / "postgresql.conf", fmt::format(R"(
+  write_file(data() / "postgresql.conf",
+             fmt::format(R"(
 listen_addresses = ''
 unix_socket_directories = '{}'
 shared_preload_libraries = 'laneway'
@@ -32,7 +33,7 @@ fsync = off
 jit = off
 {}
 )",
-                                                     folder().string(), settings));
+                         folder().string(), installation_.settings() + settings));
 }
 
 void Cluster::start(const std::string& settings) {

@@ -40,7 +40,7 @@ const Installation& Installation::get() {
 }
 
 // PostgreSQL finds its folders by their places relative to its programs.
-Installation::Installation() : programs_(root_.path() / fs::path(BINDIR).relative_path()) {
+Installation::Installation() : programs_(copy_of(BINDIR)) {
   clear_client_environment();
   umask(022);
   fs::permissions(root_.path(), fs::perms::group_exec | fs::perms::others_exec,
@@ -50,12 +50,31 @@ Installation::Installation() : programs_(root_.path() / fs::path(BINDIR).relativ
     fs::copy_file(fs::path(BINDIR) / name, programs_ / name);
   }
   for (const fs::path folder : {PKGLIBDIR, SHAREDIR}) {
-    const fs::path copy = root_.path() / folder.relative_path();
+    const fs::path copy = copy_of(folder);
     fs::create_directories(copy);
     fs::copy(folder, copy, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
   }
   run_to_end({CMAKE_PROGRAM, "-E", "env", "DESTDIR=" + root_.path().string(), CMAKE_PROGRAM,
               "-DCOMPONENT=postgres", "-P", INSTALL_SCRIPT});
+}
+
+std::string Installation::settings() const {
+  std::string lines = fmt::format("dynamic_library_path = '{}:$libdir'\n", copy_of(PKGLIBDIR));
+  if (SERVER_VERSION >= 18) {
+    lines += fmt::format("extension_control_path = '{}:$system'\n", copy_of(SHAREDIR));
+  }
+  return lines;
+}
+
+std::string Installation::create_extension() const {
+  return fmt::format(R"(DO $$ BEGIN
+    IF EXISTS (SELECT FROM pg_available_extensions WHERE name = 'laneway') THEN
+      CREATE EXTENSION laneway;
+    ELSE
+      EXECUTE replace(regexp_replace(pg_read_file('{}/extension/laneway--1.sql'), '^.*?\\quit', ''),
+                      'MODULE_PATHNAME', 'laneway');
+    END IF; END $$)",
+                     copy_of(SHAREDIR));
 }
 
 std::string Installation::add_program(const fs::path& path) const {

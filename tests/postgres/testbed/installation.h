@@ -20,9 +20,19 @@ class Installation {
   [[nodiscard]] std::string program(const std::string& name) const { return programs_ / name; }
   /// Copies in a program from elsewhere, so that the server's account can run it.
   [[nodiscard]] std::string add_program(const std::filesystem::path& path) const;
+  /// A server that cannot be moved, such as conda-forge's, still looks in its own folders. These
+  /// lines of postgresql.conf show it the copy.
+  [[nodiscard]] std::string settings() const;
+  /// SQL that makes the extension's views. Before version 18, such a server cannot be shown the
+  /// control file, and is given the script itself.
+  [[nodiscard]] std::string create_extension() const;
 
  private:
   Installation();
+
+  [[nodiscard]] std::string copy_of(const std::filesystem::path& path) const {
+    return root_.path() / path.relative_path();
+  }
 
   TemporaryFolder root_;
   std::filesystem::path programs_;
