@@ -52,8 +52,8 @@ void read_catalogs(Identity& identity, Oid role) {
 
 // It goes by the session's role, which only a superuser can change. SET ROLE is open to anyone.
 bool is_exempt() {
-  return MyBackendType != B_BACKEND || settings.mode() == Mode::off || settings.bypass ||
-         (settings.exempt_superusers && superuser_arg(GetSessionUserId()));
+  return MyBackendType != B_BACKEND || proc_exit_inprogress || settings.mode() == Mode::off ||
+         settings.bypass || (settings.exempt_superusers && superuser_arg(GetSessionUserId()));
 }
 
 void refresh(Identity& identity, std::string_view text, bool& has_changed) {

@@ -13,8 +13,10 @@ void LoanPool::add(QueryScheduler& scheduler, Slot slot, const Query& query, Oid
   if (unused_.empty()) unused_.push_back(&loans_.emplace_back([this] { recall(); }));
   Loan& loan = *unused_.back();
   unused_.pop_back();
-  // The slot may be in the lane for unknown shapes, where the query would no longer go.
-  if (!scheduler.lend(std::move(slot), loan) || !loan.covers(query) ||
+  // A loan is recalled only once, which may be as it is made. And the slot may be in the lane for
+  // unknown shapes, where the query would no longer go.
+  const std::uint64_t recalls = recalls_;
+  if (!scheduler.lend(std::move(slot), loan) || recalls_ != recalls || !loan.covers(query) ||
       (has_loans() && !covers(query))) {
     loan.give_back();
     return unused_.push_back(&loan);
@@ -66,8 +68,8 @@ Loan& LoanPool::take_lent() {
 Slot LoanPool::claim(const Query& query, Duration age) { return take_lent().claim(query, age); }
 
 void LoanPool::recall() {
-  if (!has_loans() || std::exchange(is_recalling_, true)) return;
   ++recalls_;
+  if (!has_loans() || std::exchange(is_recalling_, true)) return;
   office->pools[id_.index].close();
   // All report before any claims, which could take the last loan.
   std::vector<std::pair<Account*, Account::Sighting>> borrowers;
