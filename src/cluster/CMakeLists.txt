@@ -13,6 +13,8 @@ laneway_add_library(laneway_zookeeper zookeeper
   session.cc
   store.cc
   tenant.cc
+  tenant_proposal.cc
+  tenant_step.cc
   view.cc)
 target_link_libraries(laneway_zookeeper
   PUBLIC laneway::laneway

@@ -16,6 +16,22 @@ const Ask* Pool::ask_of(MemberId member) const {
   return found != line.end() ? &*found : nullptr;
 }
 
+std::optional<std::int64_t> Pool::places_for(MemberId self, QueueSize size) const {
+  std::optional<std::int64_t> places = size.amount();
+  if (!places) return std::nullopt;
+  for (const auto& [member, holding] : holdings) {
+    if (member != self) *places -= std::min(holding.places, *places);
+  }
+  return std::max(*places, holding_of(self).places);
+}
+
+std::optional<std::int64_t> Pool::first_rival(MemberId self, std::int64_t limit) const {
+  for (const Ask& ask : line) {
+    if (ask.member != self && ask.slots <= limit) return ask.priority;
+  }
+  return std::nullopt;
+}
+
 std::int64_t Pool::free_slots(std::int64_t limit) const {
   for (const auto& [member, holding] : holdings) {
     // Stopping at the first overdraft keeps any values from overflowing.

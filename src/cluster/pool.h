@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cluster/member.h"
+#include "laneway/limit.h"
 
 namespace laneway::cluster {
 
@@ -52,6 +53,11 @@ struct Pool {
   /// Negative while a lowered limit drains.
   [[nodiscard]] std::int64_t free_slots(std::int64_t limit) const;
   [[nodiscard]] bool all_have_answered() const;
+  /// How many waiters the member may have, if the queue is bounded. It keeps the places that it
+  /// has.
+  [[nodiscard]] std::optional<std::int64_t> places_for(MemberId self, QueueSize size) const;
+  /// The priority of the first other member that asks for what the limit could give.
+  [[nodiscard]] std::optional<std::int64_t> first_rival(MemberId self, std::int64_t limit) const;
 
   /// Replaces the member's ask, which keeps its place if its priority is the same.
   void post(MemberId member, const std::optional<Ask>& ask);

@@ -145,6 +145,9 @@ class Tenant {
   };
   using Stances = std::map<LimitId, Stance>;
 
+  /// A template has bounds, and only its groups have slots.
+  static bool has_slots(const LimitId& id);
+
   void take_usage(NodeUsage usage, const Leases& given);
   void continue_review();
   [[nodiscard]] bool is_declared(const LimitId& id) const;
