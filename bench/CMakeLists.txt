@@ -29,10 +29,12 @@ target_include_directories(laneway_bench SYSTEM PRIVATE ${CONCURRENTQUEUE_INCLUD
 if(TARGET laneway_replay)
   laneway_add_program(laneway_sweep
     SOURCES
+      harness/timing.cc
       sweep/admission.cc
       sweep/calls.cc
       sweep/control.cc
       sweep/dialects.cc
+      sweep/holding.cc
       sweep/main.cc
       sweep/queues.cc
       sweep/replay.cc

@@ -3,6 +3,8 @@
 #include <array>
 #include <stop_token>
 
+#include "harness/timing.h"
+#include "laneway/config/decision_log.h"
 #include "laneway/coroutine.h"
 #include "laneway/regex.h"
 #include "sweep/calls.h"
@@ -55,12 +57,23 @@ void by_coroutine(benchmark::State& state, Scene& scene) {
   });
 }
 
+// Those that are preempted keep their slots, so limits fill and queries wait.
+void from_a_pool(benchmark::State& state, Scene& scene) {
+  constexpr int pool_size = 200;
+  for (const Query& query : scene.queries) scene.scheduler->acquire(query).release();
+  time_threads(state, pool_size, [&scene](Call call) {
+    const std::size_t index = (call.thread * 79 + call.number) % Scene::query_count;
+    return run_empty_query(scene.scheduler->acquire(scene.queries[index]));
+  });
+}
+
 // Features
 
 void add_feature(const std::string& feature, const std::function<Scene()>& make_scene) {
   for (const auto& [name, interface] :
        {std::pair("try", &by_try), std::pair("blocking", &by_blocking),
-        std::pair("callback", &by_callback), std::pair("coroutine", &by_coroutine)}) {
+        std::pair("callback", &by_callback), std::pair("coroutine", &by_coroutine),
+        std::pair("pool of 200", &from_a_pool)}) {
     add_case(fmt::format("admit/{}/{}", feature, name), [=, run = interface](auto& state) {
       Scene scene = make_scene();
       run(state, scene);
@@ -149,6 +162,33 @@ void add_limits() {
   add_feature("observer", [] { return Scene(hi_lo_config(), {.observer = [](const Event&) {}}); });
 }
 
+void add_governing() {
+  add_feature("rule on run time", [](Config& config) { config.total.rules = {{.run_time = 1h}}; });
+  add_feature("rule on rows", [](Config& config) { config.total.rules = {{.rows = 1'000'000}}; });
+  add_feature("rule on CPU time", [](Config& config) { config.total.rules = {{.cpu_time = 1h}}; });
+  add_feature("quota of queries", [](Config& config) {
+    config.total.quota = {1s, {}, {}, 1'000'000'000};
+  });
+  add_feature("CPU cap", [](Config& config) { config.total.max_cpu = 100_percent; });
+  add_feature("giving way", [](Config& config) { config.lanes[0].limit.gives_way = true; });
+  add_feature("shadow mode", [](Config& config) { config.shadow = true; });
+  add_feature("bypass", {}, [](Query& query, CheapRandom& /*random*/) { query.bypass = true; });
+  add_feature("1000 others in quarantine", [] {
+    Scene scene(hi_lo_config());
+    for (std::uint64_t other = 1000; other < 2000; ++other) {
+      scene.scheduler->quarantine({.fingerprint = other}).IgnoreError();
+    }
+    return scene;
+  });
+  add_feature("decision log", [] {
+    return Scene(hi_lo_config(), {.observer = DecisionLog::open("/dev/null").value()->observer(),
+                                  .measure_cpu_time = true});
+  });
+  add_feature(
+      "self-tuning, no shape twice", [](Config& config) { config = self_tuning_config(); },
+      [](Query& query, CheapRandom& random) { query.fingerprint = 1 + random.below(1U << 24U); });
+}
+
 void add_groups(unsigned count) {
   add_feature(fmt::format("{} groups", count), [=] {
     Scene scene(tenants_config(count));
@@ -160,6 +200,22 @@ void add_groups(unsigned count) {
     config.groups = {{.name = "adhoc", .subgroups = {{"${USER}", {.max_concurrency = 2}}}}};
     config.selectors = {{.group = "adhoc.${USER}"}};
     Scene scene(config);
+    scene.spread(&Query::user, "analyst", count);
+    return scene;
+  });
+}
+
+void add_tenants(unsigned count) {
+  add_feature(fmt::format("lane in a template, {} users", count), [=] {
+    Config config = hi_lo_config();
+    config.groups = {{.name = "${USER}", .lanes = {{"low", {.max_concurrency = 4}}}}};
+    config.selectors = {{.group = "${USER}"}};
+    Scene scene(config);
+    scene.spread(&Query::user, "analyst", count);
+    return scene;
+  });
+  add_feature(fmt::format("self-tuning, {} users", count), [=] {
+    Scene scene(self_tuning_config());
     scene.spread(&Query::user, "analyst", count);
     return scene;
   });
@@ -199,7 +255,11 @@ Scene recurring_users() {
 void add_admission_cases() {
   add_strategies();
   add_limits();
-  for (const unsigned count : {10U, 10'000U}) add_groups(count);
+  add_governing();
+  for (const unsigned count : {10U, 10'000U}) {
+    add_groups(count);
+    add_tenants(count);
+  }
   for (const unsigned count : {10U, 1000U}) add_selectors(count);
   add_feature("1000 regex selectors, recurring users", recurring_users);
 }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "harness/timing.h"
+
 namespace laneway::bench {
 namespace {
-
-constexpr std::chrono::milliseconds window{100};
 
 Nanoseconds time_of(const Calls& calls, std::int64_t count, bool& went_well) {
   const Stopwatch::time_point start = Stopwatch::now();

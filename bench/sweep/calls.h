@@ -33,6 +33,7 @@ void time_call(benchmark::State& state, Call call) {
 void add_case(const std::string& name, const std::function<void(benchmark::State&)>& run);
 
 void add_admission_cases();
+void add_holding_cases();
 void add_queue_cases();
 void add_control_cases();
 void add_dialect_cases();

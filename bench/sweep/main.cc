@@ -55,6 +55,7 @@ int main(int argc, char** argv) {
   if (argc > 2) return benchmark::ReportUnrecognizedArguments(argc, argv) ? 2 : 0;
 
   add_admission_cases();
+  add_holding_cases();
   add_queue_cases();
   add_control_cases();
   add_dialect_cases();
