@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <ctime>
 #include <utility>
 
-#include "laneway/detail/base/platform.h"
+#include "laneway/detail/base/now.h"
 
 namespace laneway::detail {
 
@@ -36,9 +38,17 @@ class ThreadCpu {
 
   /// Returns what it has used since it last looked.
   [[gnu::noinline]] Duration switch_to(const void* query) noexcept {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    const Duration used = absl::ToChronoNanoseconds(absl::DurationFromTimespec(time));
+    // The thread's clock takes a system call. Just after one, the thread has run all the time
+    // since, or else the next reading makes up for it.
+    constexpr std::chrono::microseconds longest_guess(50);
+    const TimePoint now = ticker_.now();
+    if (now > read_at_ + longest_guess) {
+      timespec time{};
+      clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+      read_ = absl::ToChronoNanoseconds(absl::DurationFromTimespec(time));
+      read_at_ = now;
+    }
+    const Duration used = std::max(used_, read_ + (now - read_at_));
     query_ = query;
     return used - std::exchange(used_, used);
   }
@@ -52,6 +62,9 @@ class ThreadCpu {
  private:
   const void* query_ = nullptr;
   Duration used_{};
+  Duration read_{};
+  TimePoint read_at_ = TimePoint::min();
+  Ticker ticker_;
 };
 
 }  // namespace laneway::detail
