@@ -7,4 +7,5 @@ laneway_add_test(tuning
     mixes_test.cc
     safety_test.cc
     saving_test.cc
+    sleepers_test.cc
   LIBRARIES laneway_test_rig)

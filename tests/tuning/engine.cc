@@ -38,7 +38,7 @@ class Run {
       if (fate.kind == Fate::Kind::unfinished) fate.latency = now_ - tasks_[index].arrives;
     }
     for (const Handler& handler : handlers_) {
-      if (!handler.is_done) report_.fates[handler.index].useful_work = handler.done;
+      if (!handler.is_done) report_.fates[handler.index].useful_work += handler.done;
     }
     return std::move(report_);
   }
@@ -89,11 +89,14 @@ class Run {
   }
 
   void end(Handler& handler, Fate::Kind kind) {
-    report_.fates[handler.index] = {kind, now_ - tasks_[handler.index].arrives,
-                                    kind == Fate::Kind::finished ? handler.done : 0};
+    const Task& task = tasks_[handler.index];
+    Fate& fate = report_.fates[handler.index];
+    const bool is_finished = kind == Fate::Kind::finished;
+    fate = {kind, now_ - task.arrives, fate.useful_work + (is_finished ? handler.done : 0)};
     handler.is_done = true;
     if (kind == Fate::Kind::failed) handler.slot.fail();
     handler.slot.release();
+    if (task.loops && is_finished) send(handler.index);
   }
 
   // Those that give way get a sixteenth of an ordinary share, and whatever the others leave.

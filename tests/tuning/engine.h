@@ -24,6 +24,8 @@ struct Task {
   /// The host kills it once it has run for so long.
   double killed_at = std::numeric_limits<double>::infinity();
   std::string_view user{};
+  /// Its client sends it again as soon as it has finished.
+  bool loops = false;
 };
 
 struct Fate {
@@ -32,7 +34,7 @@ struct Fate {
   Kind kind = Kind::unfinished;
   /// From its arrival to its end, or to the end of the run.
   double latency = 0;
-  /// Zero if it was thrown away.
+  /// Leaves out what was thrown away.
   double useful_work = 0;
 };
 

@@ -40,10 +40,6 @@ class Mix {
     return !task.looks_heavy && task.work < heavy_ / 8;
   }
 
-  [[nodiscard]] bool has_lookalike_sleepers() const {
-    return sleeps_ && (has_no_fingerprints_ || never_repeats_);
-  }
-
   std::string description;
   Engine engine;
   std::vector<Task> tasks;
@@ -167,8 +163,7 @@ TEST_CASE("self-tuning is never worse than no admission, and mostly near the bes
         tuned.light_p99 / best.light_p99, 100 * tuned.light_refused,
         100 * tuned.heavy_work / best.heavy_work, mix.description);
     INFO("Repeat this test with LANEWAY_SEED=" << seed);
-    // From a cold start, light queries wait behind sleepers that look just like them.
-    if (!mix.has_lookalike_sleepers()) CHECK(tuned.light_p99 <= 1.1 * none.light_p99);
+    CHECK(tuned.light_p99 <= 1.1 * none.light_p99);
     CHECK(tuned.light_refused <= 0.001);
   }
   fmt::print("{} of {} are near the best\n", near_the_best, seeds);

@@ -7,61 +7,14 @@
 #include <deque>
 #include <vector>
 
-#include "engine.h"
 #include "jobs.h"
+#include "script.h"
 #include "support/catch.h"
 
 namespace laneway::test {
 namespace {
 
 using namespace std::chrono_literals;
-
-enum class Shapes : std::uint8_t { none, one, never_repeating };
-
-/// Tasks, in order of arrival.
-struct Script {
-  /// Adds `count` like `task`, one every `gap`.
-  Script& add(Task task, std::int64_t count, double gap = 0, Shapes shapes = Shapes::one) {
-    for (std::int64_t i = 0; i < count; ++i, task.arrives += gap) {
-      if (shapes != Shapes::one)
-        task.fingerprint = shapes == Shapes::none ? 0 : 1000 + tasks.size();
-      tasks.push_back(task);
-    }
-    std::stable_sort(tasks.begin(), tasks.end(),
-                     [](const Task& a, const Task& b) { return a.arrives < b.arrives; });
-    return *this;
-  }
-
-  void run(const Engine& engine = {}, double end = 1e6) { report = engine.run(rig, tasks, end); }
-
-  /// Of those with this much work that arrived from `since` on.
-  [[nodiscard]] std::int64_t count(Fate::Kind kind, double work, double since = 0) const {
-    std::int64_t found = 0;
-    for (std::size_t i = 0; i < tasks.size(); ++i) {
-      found += tasks[i].work == work && tasks[i].arrives >= since && report.fates[i].kind == kind
-                   ? 1
-                   : 0;
-    }
-    return found;
-  }
-
-  [[nodiscard]] double slowest(double work, double since = 0) const {
-    double most = 0;
-    for (std::size_t i = 0; i < tasks.size(); ++i) {
-      if (tasks[i].work == work && tasks[i].arrives >= since)
-        most = std::max(most, report.fates[i].latency);
-    }
-    return most;
-  }
-
-  [[nodiscard]] std::string lane_of(std::uint64_t fingerprint) const {
-    return rig->classify({.fingerprint = fingerprint})->lane;
-  }
-
-  Rig rig{self_tuning_config()};
-  std::vector<Task> tasks;
-  Engine::Report report;
-};
 
 TEST_CASE("quick queries are not refused on a machine with room") {
   const Engine engine{.has_checkpoints = GENERATE(true, false)};
@@ -104,14 +57,14 @@ TEST_CASE("dashboards are short when there is nothing else") {
   CHECK(script.lane_of(1) == "short");
 }
 
-TEST_CASE("the limit grows quickly for queries that sleep") {
-  const Engine engine{.has_checkpoints = GENERATE(true, false)};
-  const Shapes shapes = GENERATE(Shapes::none, Shapes::one);
+TEST_CASE("with no fingerprints, heavy queries of 30 ms do not come to pass as quick") {
   Script script;
-  script.add({.work = 2, .fingerprint = 1, .sleeps = true}, 1500, 0.04, shapes).run(engine);
-  fmt::print("Of 25 sleepers a second, {} were refused\n", script.count(Fate::Kind::refused, 2));
-  CHECK(script.count(Fate::Kind::refused, 2, 20) == 0);
-  CHECK(script.slowest(2, 45) < 2.1);
+  const auto cores = static_cast<double>(processors());
+  script.add({.work = 0.03}, 400 * processors(), 0.01 / cores);
+  script.add({.arrives = GENERATE(0.0, 1.5), .work = 2e-4}, 400, 0.01).run({}, 4);
+  CHECK(script.count(Fate::Kind::refused, 2e-4) == 0);
+  CHECK(script.slowest(2e-4, 3) < 1e-3);
+  CHECK(script.busy_with(0.03, 2.5, 4) >= 0.7);
 }
 
 TEST_CASE("however the learner is fooled, a burst of heavy queries is bounded") {
@@ -137,7 +90,7 @@ TEST_CASE("however the learner is fooled, a burst of heavy queries is bounded") 
       script.add({.arrives = 1.0 + 5 * round, .work = 2, .fingerprint = 1}, 1);
       script.add({.arrives = 4.0 + 5 * round, .work = 2e-4, .fingerprint = 1}, 9, 0.1);
     }
-    lane = "short";
+    lane = engine.has_checkpoints ? "short" : "new";
   }
   script.run(engine);
   CHECK(script.lane_of(1) == lane);
@@ -190,6 +143,47 @@ TEST_CASE("a query that overruns waits its turn in the long lane, or is told to 
   CHECK(named.lane() == "new");
 }
 
+TEST_CASE("a query that overruns keeps its slot while subqueries run in it") {
+  Config config = self_tuning_config();
+  config.laning = LearnedLaning{.threshold = 10ms};
+  config.lanes[1].limit = {.max_concurrency = 1, .max_queue_size = 0, .gives_way = true};
+  const Rig rig(config);
+  const Slot owner = rig->acquire({.lane = "long"});
+  const Slot parent = rig->acquire({});
+  Slot subquery = rig->acquire({.parent = &parent});
+
+  CHECK(parent.checkpoint({.cpu_time = 1s}));
+  CHECK(subquery.try_checkpoint({.cpu_time = 1s}).step == Advice::Step::give_way);
+  CHECK(rig->snapshot().lane("new")->running == 1);
+  subquery.release();
+  CHECK_FALSE(parent.checkpoint({.cpu_time = 1s}));
+}
+
+TEST_CASE("a short lane with no limit takes few strangers") {
+  Config config = self_tuning_config();
+  config.lanes[0].limit = {};
+  const Rig rig(config);
+  std::vector<Slot> running(1000);
+  for (Slot& slot : running) slot = rig->try_acquire();
+  CHECK(rig->snapshot().lane("short")->running == 2 * processors());
+}
+
+TEST_CASE("a stranger does not pass a waiter of higher priority") {
+  const Rig rig(self_tuning_config());
+  std::vector<Slot> running;
+  while (Slot slot = rig->try_acquire()) running.push_back(std::move(slot));
+  Client waiter;
+  const int priority = GENERATE(0, 1);
+  waiter.submit(*rig, {.priority = priority});
+  REQUIRE(waiter.slot.lane() == "long");
+  while (!waiter.waiter.is_waiting()) {
+    running.push_back(std::move(waiter.slot));
+    waiter.submit(*rig, {.priority = priority});
+  }
+  std::erase_if(running, [](const Slot& slot) { return slot.lane() == "short"; });
+  CHECK(static_cast<bool>(rig->try_acquire()) == (priority == 0));
+}
+
 TEST_CASE("a stall does not shut a quick shape out") {
   Rig rig(self_tuning_config());
   const auto run_quick = [&rig] {
@@ -224,7 +218,7 @@ TEST_CASE("a query that has run for long stays in the long lane through a yield"
   Slot heavy = rig->acquire({.fingerprint = 1});
   rig.clock->advance(10s);
   rig->acquire({.fingerprint = 1}).release();
-  REQUIRE(rig->classify({.fingerprint = 1})->lane == "short");
+  REQUIRE(rig->classify({.fingerprint = 1})->lane != "long");
   const Slot resumed = rig->yield(std::move(heavy), {.fingerprint = 1});
   CHECK(resumed.lane() == "long");
 }
@@ -245,7 +239,7 @@ TEST_CASE("the long lane's limit does not rise on what it takes from the queries
   Script script;
   const auto cores = static_cast<double>(processors());
   script.add({.work = 0.005}, 12'000, 0.004 / cores).run({.has_checkpoints = false, .knee = 1000});
-  CHECK(script.rig->snapshot().lane("long")->limit.max_concurrency.amount() <= 4 * processors());
+  CHECK(script.long_limit() <= 4 * processors());
 }
 
 TEST_CASE("in shadow mode an overrun is learned from, and nothing is moved") {

@@ -17,8 +17,7 @@ namespace laneway::detail {
 /// Work done is concurrency divided by how far run times stretch. It keeps a home value, tries one
 /// a little above or below it, and moves there if that is better. Stretch is measured against each
 /// query's own CPU time or shape, so the mix of sizes cancels out. A trial lasts for as many
-/// completions as its noise calls for, and no clock is involved, so it works alike for milliseconds
-/// and minutes.
+/// completions as its noise calls for, so it works alike for milliseconds and minutes.
 class ConcurrencySearch {
  public:
   /// It starts at the number of processors.
@@ -39,7 +38,21 @@ class ConcurrencySearch {
   /// many slots of such work were in use outside it, whose share it could gain by slowing them.
   void observe(const Sample& run, double log_stretch, std::int64_t beside) noexcept;
 
+  /// Counts a query that has been on a processor for `share` of its time so far, while `wanted`
+  /// slots are asked for. Where most hardly are, the limit doubles without waiting for any to end.
+  void note_share(double share, std::int64_t wanted) noexcept;
+
+  /// Counts a query that comes to the long lane. A limit that quick ones have earned by spilling
+  /// into it says nothing about the others, so it starts again when a few of those come.
+  void note_entry(bool is_quick) noexcept;
+
+  /// A limit that is far from needed is not being tested, so it fades towards its start.
+  bool is_stale(std::int64_t used, TimePoint now) noexcept;
+  void fade(std::int64_t used, TimePoint now) noexcept;
+
  private:
+  static constexpr std::chrono::minutes half_life{1};
+
   /// More concurrency is worth having if 1% more of it gives this many percent more work.
   static constexpr double worthwhile_gain = 0.2;
 
@@ -55,11 +68,20 @@ class ConcurrencySearch {
   [[nodiscard]] bool fills_processors() const noexcept;
   void judge_home() noexcept;
   void judge_probe() noexcept;
+  void sprint_from(std::int64_t limit) noexcept;
   void start_trial(std::int64_t limit) noexcept;
 
   AutoConcurrency bounds_;
   std::int64_t processors_;
   std::int64_t limit_ = 1;
+  /// How many queries would leave the processors mostly idle, as far as `note_share` has dared say.
+  std::int64_t guess_;
+  /// For doubling that or, if negative, halving it. No one query decides.
+  int votes_ = 0;
+  /// Each entry of another kind cancels many of them.
+  int quick_entries_ = 0;
+  bool serves_quick_ = false;
+  TimePoint needed_at_ = never;
   /// Completions to pass over, because they ran partly under the previous limit.
   std::int64_t unsettled_ = 0;
   /// Of the runs in `sample_`.
@@ -87,14 +109,56 @@ class ConcurrencySearch {
 
 inline ConcurrencySearch::ConcurrencySearch(const AutoConcurrency& bounds,
                                             std::int64_t processors) noexcept
-    : bounds_(bounds), processors_(processors) {
-  start_trial(std::clamp(processors, bounds.min, bounds.max));
+    : bounds_(bounds), processors_(processors), guess_(processors) {
+  sprint_from(processors);
 }
 
 inline void ConcurrencySearch::resume_at(std::int64_t limit) noexcept {
-  *this = ConcurrencySearch(bounds_, processors_);
+  sprint_from(limit);
   is_sprinting_ = false;
+  needed_at_ = never;
+  start_trial(limit_);
+}
+
+inline void ConcurrencySearch::note_share(double share, std::int64_t wanted) noexcept {
+  const double load = share * static_cast<double>(guess_) / static_cast<double>(processors_);
+  votes_ = std::clamp(votes_ + (load < 1.0 / 16 ? 1 : load > 1.0 / 8 ? -1 : 0), -3, 3);
+  if (votes_ == 3 && guess_ < 32 * processors_ && 2 * wanted > guess_) {
+    guess_ *= 2;
+    if (guess_ > settled_limit()) sprint_from(std::min(guess_, 2 * settled_limit()));
+  } else if (votes_ == -3 && guess_ > processors_) {
+    guess_ /= 2;
+    resume_at(std::max(settled_limit() / 2, std::min(settled_limit(), processors_)));
+  }
+}
+
+inline void ConcurrencySearch::note_entry(bool is_quick) noexcept {
+  constexpr int most = 2048;
+  quick_entries_ = std::clamp(quick_entries_ + (is_quick ? 1 : -most / 8), 0, most);
+  if (quick_entries_ == most) serves_quick_ = true;
+  if (quick_entries_ == 0 && std::exchange(serves_quick_, false) && limit_ > guess_) {
+    sprint_from(guess_);
+  }
+}
+
+inline void ConcurrencySearch::sprint_from(std::int64_t limit) noexcept {
+  home_.reset();
+  goes_up_ = is_sprinting_ = true;
+  successes_ = failures_ = 0;
   start_trial(std::clamp(limit, bounds_.min, bounds_.max));
+}
+
+inline bool ConcurrencySearch::is_stale(std::int64_t used, TimePoint now) noexcept {
+  if (4 * used >= limit_ || limit_ <= processors_ || needed_at_ == never) needed_at_ = now;
+  return now - needed_at_ >= half_life;
+}
+
+inline void ConcurrencySearch::fade(std::int64_t used, TimePoint now) noexcept {
+  if (!is_stale(used, now)) return;
+  const std::int64_t halvings = std::min<std::int64_t>((now - needed_at_) / half_life, 62);
+  sprint_from(std::max({limit_ >> halvings, 2 * used, processors_}));
+  guess_ = processors_;
+  needed_at_ = now;
 }
 
 inline void ConcurrencySearch::observe(const Sample& run, double log_stretch,

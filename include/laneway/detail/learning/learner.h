@@ -23,7 +23,7 @@ class Learner {
 
   [[nodiscard]] Length length_of(std::uint64_t fingerprint) const noexcept {
     const std::optional<Digest> digest = shapes.digest_of(fingerprint);
-    return digest ? digest->length(scale.threshold()) : Length::unknown;
+    return digest ? digest->length(scale) : Length::unknown;
   }
 
   [[nodiscard]] std::int64_t memory_of(std::uint64_t fingerprint) const noexcept {
@@ -38,32 +38,32 @@ class Learner {
     const std::optional<Digest> digest = shapes.digest_of(sample.fingerprint);
     if (!digest) return true;
     const Seconds ran(seconds_of(sample));
-    const Duration threshold = scale.threshold();
+    const bool is_brief = digest->length(scale) == Length::brief;
     return ran >= Shape::surprising_ratio * digest->typical() ||
            ran * Shape::surprising_ratio <= digest->typical() ||
            sample.most_memory > digest->memory() ||
-           (sample.ran <= threshold) != (digest->length(threshold) == Length::brief);
+           (is_brief ? ran > scale.threshold()
+                     : ran <= scale.bounds(sample.cpu > Duration()).first);
   }
 
-  /// Uses up one of a long shape's `retrials`, if it has any.
-  bool take_retrial(std::uint64_t fingerprint) noexcept {
-    const Shape* known = shapes.find(fingerprint);
-    if (known == nullptr || known->retrials == 0) return false;
-    shapes.update(fingerprint, scale.threshold(), [](Shape& shape) { --shape.retrials; });
-    return true;
+  /// Uses up one of a shape's `passes`. One that is not known yet comes to be, with none.
+  void take_pass(std::uint64_t fingerprint) noexcept {
+    if (fingerprint == 0) return;
+    shapes.update(fingerprint, scale, [](Shape& shape) {
+      if (shape.passes > 0) --shape.passes;
+    });
   }
 
   [[nodiscard]] const Average& average_in(std::optional<Length> lane) const noexcept {
     return !lane ? all : lane == Length::lengthy ? lengthy : brief;
   }
 
-  /// For a query in one of the learned lanes, or in none. Where its shape is unknown, or has proved
-  /// wrong for the lane, it goes by the lane's other queries.
+  /// For a query in one of the learned lanes, or in none. Where its shape is unknown, it goes by
+  /// the lane's other queries.
   [[nodiscard]] Forecast forecast(std::uint64_t fingerprint,
                                   std::optional<Length> lane) const noexcept {
     if (const Shape* shape = shapes.find(fingerprint); shape != nullptr && shape->times.count > 0) {
-      const Forecast own = shape->times.forecast();
-      if (!lane || (own.typical > scale.threshold()) == (lane == Length::lengthy)) return own;
+      return shape->times.forecast();
     }
     if (const Average& others = average_in(lane); others.count > 0) return others.forecast();
     const Seconds guess(lane == Length::lengthy ? scale.heavy() : 0);
@@ -73,31 +73,24 @@ class Learner {
   /// `crowding` is at least 1. Returns the logarithm of how much slower this run was than a fixed
   /// mark for its shape, which shows how loaded the engine was; unset if the run cannot tell.
   std::optional<double> learn(const Sample& sample, double crowding) noexcept {
-    const Seconds threshold = scale.threshold();
     // Heavy queries that have checkpoints give way, so they crowd nobody.
     if (sample.cpu > Duration()) crowding = 1;
     const double size = std::max(Seconds(sample.cpu).count(), seconds_of(sample) / crowding);
-    const bool is_brief = size <= threshold.count();
+    const bool is_brief = Seconds(size) <= scale.threshold();
     const std::optional<double> seconds = time_told_by(sample);
     scale.note(sample, size);
 
     double log_mark = average_in(sample.lane).count > 0 ? average_in(sample.lane).log_mark
                                                         : std::log(seconds_of(sample));
     if (sample.fingerprint != 0) {
-      shapes.update(sample.fingerprint, threshold, [&](Shape& shape) {
+      shapes.update(sample.fingerprint, scale, [&](Shape& shape) {
         if (shape.times.count > 0) log_mark = shape.times.log_mark;
-        if (sample.kind == Sample::Kind::overrun) {
-          // It is as likely as not to run for as long again. Where checkpoints make trials cheap,
-          // it does not condemn its shape by itself.
-          const double likely =
-              sample.cpu > Duration() ? std::min(2 * size, 4 * threshold.count()) : 2 * size;
-          shape.note_size(sample, likely, threshold.count());
-        } else if (sample.kind == Sample::Kind::finished || !is_brief) {
-          shape.note_size(sample, size, threshold.count());
+        if (sample.kind != Sample::Kind::killed || !is_brief) {
+          shape.note_size(sample, likely_size(sample, size),
+                          scale.bounds(sample.cpu > Duration()).second);
         }
         if (seconds) shape.note_time(sample, *seconds);
         shape.note_memory(sample);
-        if (sample.kind != Sample::Kind::overrun) shape.note_doubt(is_brief, threshold);
       });
     }
     if (!seconds) return std::nullopt;
@@ -119,6 +112,14 @@ class Learner {
  private:
   static double seconds_of(const Sample& sample) noexcept {
     return std::max(Seconds(sample.ran).count(), 1e-6);
+  }
+
+  // One that is still running is as likely as not to run for as long again. Where checkpoints make
+  // trials cheap, its first overrun does not condemn its shape.
+  [[nodiscard]] double likely_size(const Sample& sample, double size) const noexcept {
+    if (sample.kind != Sample::Kind::overrun) return size;
+    const bool is_cheap = sample.cpu > Duration() && !sample.has_overrun;
+    return is_cheap ? std::min(2 * size, 4 * Seconds(scale.threshold()).count()) : 2 * size;
   }
 
   // A kill says something only if it came about as late as the query was expected to end.

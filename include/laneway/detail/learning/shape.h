@@ -50,6 +50,12 @@ struct Average {
 struct Shape {
   static constexpr double surprising_ratio = 8;
 
+  /// Whether it has been quick so often that a stall should not be held against it.
+  [[nodiscard]] bool is_trusted() const noexcept { return merit >= 8; }
+
+  /// Such queries keep their slots, so those that wait on a lock would soon fill the short lane.
+  [[nodiscard]] bool often_overruns() const noexcept { return overruns > 64; }
+
   [[nodiscard]] bool is_settled() const noexcept {
     return times.count >= Average::settling_runs && surprises == 0;
   }
@@ -62,20 +68,25 @@ struct Shape {
     return least;
   }
 
-  void note_size(const Sample& sample, double size, double threshold) noexcept {
-    const bool is_bound = sample.kind == Sample::Kind::overrun;
-    if (sample.has_overrun) {
-      for (std::size_t index = 0; index < sizes.size(); ++index) {
-        if (bounds[index]) sizes[index] = std::max(sizes[index], static_cast<float>(size));
-      }
+  /// A size past `most` is slow.
+  void note_size(const Sample& sample, double size, Duration most) noexcept {
+    // One query that runs on and on does not undo a good record.
+    if (!sample.has_overrun || !is_trusted())
+      sizes = {static_cast<float>(size), sizes[0], sizes[1]};
+    has_cpu_times = sample.cpu > Duration();
+    if (Seconds(size) <= most) {
+      merit = std::min(merit + 1, 32);
+    } else if (!sample.has_overrun && (sample.cpu > most || sample.started >= slow_until)) {
+      // A stall or a lock holds up whatever is running, so slow runs that overlap are one event.
+      merit /= 2;
+      slow_until = saturating_add(sample.started, sample.ran);
+    }
+    if (sample.kind == Sample::Kind::overrun) {
+      if (!has_cpu_times && !sample.has_overrun) overruns = std::min(overruns + 48, 128);
       return;
     }
-    // A busy machine stalls whatever is running, so slow runs that overlap may be one event.
-    const bool is_doubtful = size > threshold && size < surprising_ratio * threshold && !is_bound;
-    if (is_doubtful && sizes[0] > threshold && sample.started < slow_until) return;
-    slow_until = saturating_add(sample.started, sample.ran);
-    sizes = {static_cast<float>(size), sizes[0], sizes[1]};
-    bounds = {is_bound, bounds[0], bounds[1]};
+    overruns = std::max(overruns - 1, 0);
+    passes = is_trusted() ? 3 : merit == 0 && sizes.back() > 0 ? 0 : std::min(passes + 1, 3);
   }
 
   // A long memory smooths out noise, and three surprises in a row show that it has gone stale.
@@ -96,12 +107,6 @@ struct Shape {
     times.add(times.count > 0 ? std::min(seconds, surprising_ratio * times.mean) : seconds, 32);
   }
 
-  /// Call as a run ends.
-  void note_doubt(bool was_brief, Seconds threshold) noexcept {
-    const bool is_proven = sizes.back() > 0 && times.forecast().typical > threshold;
-    retrials = static_cast<std::uint8_t>(was_brief || is_proven ? 0 : std::min(retrials + 1, 3));
-  }
-
   /// It rises at once and falls slowly, since booking too little is the worse mistake.
   void note_memory(const Sample& sample) noexcept {
     if (sample.most_memory > 0 && sample.kind == Sample::Kind::finished) {
@@ -114,17 +119,19 @@ struct Shape {
 
   /// In seconds, newest first; zero where there has been no run yet.
   std::array<float, 3> sizes{};
-  /// Which of them are from overruns, and so rise with what such queries go on to take.
-  std::array<bool, 3> bounds{};
   std::int64_t memory = 0;
 
   TimePoint slow_until = TimePoint::min();
   TimePoint surprised_until = TimePoint::min();
   /// How many runs in a row were far slower (or, if negative, far faster) than expected.
   std::int8_t surprises = 0;
-  /// How many of its queries may yet go on trial if the long lane is full. One stall can make a
-  /// quick shape long, and only a run can clear it.
-  std::uint8_t retrials = 0;
+  bool has_cpu_times = false;
+  /// Quick runs add to it, and slow ones halve it.
+  int merit = 0;
+  /// How many more of its queries may try a quicker lane when their own is full.
+  int passes = 0;
+  /// Rises for each query that overruns with no checkpoints, and falls for each that ends.
+  int overruns = 0;
   /// Rises with use and falls when its set overflows, so one-off shapes displace each other.
   std::uint8_t heat = 0;
 };

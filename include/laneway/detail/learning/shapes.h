@@ -10,6 +10,7 @@
 
 #include "laneway/detail/base/atomic.h"
 #include "laneway/detail/base/hash.h"
+#include "laneway/detail/learning/scale.h"
 #include "laneway/detail/learning/shape.h"
 
 namespace laneway::detail {
@@ -18,16 +19,24 @@ namespace laneway::detail {
 class Digest {
  public:
   explicit Digest(const Shape& shape) noexcept
-      : size_(shape.sizes.back() > 0 ? shape.size() : -shape.size()),
+      : size_(shorten(shape.size())),
+        record_(shape.is_trusted()       ? Record::trusted
+                : shape.sizes.back() > 0 ? Record::full
+                                         : Record::thin),
+        timing_(shape.has_cpu_times      ? Timing::cpu
+                : shape.often_overruns() ? Timing::erratic
+                                         : Timing::wall),
         typical_(shape.is_settled() ? shorten(std::exp(shape.times.log_mean)) : 0),
         memory_(shorten(static_cast<double>(shape.memory))) {}
 
-  [[nodiscard]] Length length(Seconds threshold) const noexcept {
-    const auto most = static_cast<float>(threshold.count());
-    if (size_ == 0) return Length::unknown;
-    if (std::abs(size_) <= most) return Length::brief;
-    return size_ > 0 || -size_ >= Shape::surprising_ratio * most ? Length::lengthy
-                                                                 : Length::unknown;
+  [[nodiscard]] Length length(const Scale& scale) const noexcept {
+    const auto [brief, lengthy] = scale.bounds(timing_ == Timing::cpu);
+    const double margin = record_ == Record::thin ? Shape::surprising_ratio : 1;
+    if (record_ != Record::trusted && size_ > shorten(margin * Seconds(lengthy).count())) {
+      return Length::lengthy;
+    }
+    const bool is_brief = size_ > 0 && size_ <= shorten(Seconds(brief).count());
+    return is_brief && timing_ != Timing::erratic ? Length::brief : Length::unknown;
   }
 
   /// Zero while the shape is unsettled.
@@ -38,14 +47,14 @@ class Digest {
   }
 
   /// Whether one would serve for the other.
-  [[nodiscard]] bool is_like(const Digest& other, Seconds threshold) const noexcept {
-    const auto is_near = [](float a, float b) { return std::abs(a - b) <= std::abs(a) / 4; };
-    return length(threshold) == other.length(threshold) && memory_ == other.memory_ &&
-           is_near(size_, other.size_) && is_near(lengthen(typical_), lengthen(other.typical_));
+  [[nodiscard]] bool is_like(const Digest& other, const Scale& scale) const noexcept {
+    const auto is_near = [](std::uint16_t a, std::uint16_t b) { return std::abs(a - b) <= 32; };
+    return length(scale) == other.length(scale) && memory_ == other.memory_ &&
+           is_near(size_, other.size_) && is_near(typical_, other.typical_);
   }
 
  private:
-  // The upper half of a float, rounded up.
+  // The upper half of a float, rounded up. That keeps order, in 128 steps for each doubling.
   static std::uint16_t shorten(double value) noexcept {
     const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(value));
     return static_cast<std::uint16_t>((bits + 0xffffU) >> 16U);
@@ -54,8 +63,10 @@ class Digest {
     return std::bit_cast<float>(std::uint32_t{bits} << 16U);
   }
 
-  /// Negative until it rests on three runs.
-  float size_;
+  std::uint16_t size_;
+  /// A thin one has fewer than three sizes.
+  enum class Record : std::uint8_t { thin, full, trusted } record_;
+  enum class Timing : std::uint8_t { cpu, wall, erratic } timing_;
   std::uint16_t typical_;
   std::uint16_t memory_;
 };
@@ -83,7 +94,7 @@ class Shapes {
 
   /// Lets `edit` change a shape, which is made if need be. The fingerprint must not be zero.
   template <class Edit>
-  void update(std::uint64_t fingerprint, Seconds threshold, Edit edit) noexcept {
+  void update(std::uint64_t fingerprint, const Scale& scale, Edit edit) noexcept {
     const std::optional<std::size_t> known = place_of(fingerprint);
     const std::size_t place = known ? *known : vacate(fingerprint);
     Shape& shape = shapes_[place];
@@ -91,8 +102,8 @@ class Shapes {
     shape.heat = static_cast<std::uint8_t>(known ? std::min(shape.heat + 16, 255) : int{set_size});
     const Digest digest(shape);
     Atomic<std::uint64_t>& published = digests_[place];
-    if (!known || !digest.is_like(std::bit_cast<Digest>(published.load(std::memory_order_relaxed)),
-                                  threshold)) {
+    if (!known ||
+        !digest.is_like(std::bit_cast<Digest>(published.load(std::memory_order_relaxed)), scale)) {
       published.store(std::bit_cast<std::uint64_t>(digest), std::memory_order_relaxed);
     }
     if (!known) fingerprints_[place].store(fingerprint, std::memory_order_release);

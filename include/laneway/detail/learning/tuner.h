@@ -173,14 +173,34 @@ class Tuner {
   /// Learns from the runs that a shard has kept. It must be held.
   [[gnu::noinline]] void catch_up(Samples& samples) noexcept {
     for (const Sample& sample : samples.take()) {
-      if (is_on()) learner_->learn(sample, crowding());
+      if (is_on()) learner_->learn(sample, crowding(sample));
     }
   }
 
   void on_overrun(const Ticket& ticket, Now& now) {
     Sample sample = sample_of(ticket, ticket.path->length(), now());
     sample.kind = Sample::Kind::overrun;
-    learner_->learn(sample, crowding());
+    learner_->learn(sample, crowding(sample));
+  }
+
+  /// Call at a checkpoint that has told a sorted query's CPU time.
+  void on_look(const Ticket& ticket, Now& now) {
+    Node& lane = long_lane();
+    const Duration ran = ticket.run_time(now());
+    ledger_.update(lane, now);
+    if (!lane.search || ran <= Duration()) return;
+    lane.search->note_share(Seconds(Duration(ticket.watch.use().cpu)) / ran,
+                            ledger_.total().used.slots + ledger_.total().waiting);
+    follow_search(lane, now);
+  }
+
+  /// Call for each query that comes to `path` under the lock, before it looks for room.
+  [[gnu::noinline]] void on_entry(const Path& path, std::uint64_t fingerprint, Now& now) {
+    fade(path, now);
+    if (path.length() != Length::lengthy || !path.lane->search) return;
+    const Shape* shape = learner_->shapes.find(fingerprint);
+    path.lane->search->note_entry(shape != nullptr && shape->is_trusted());
+    follow_search(*path.lane, now);
   }
 
   /// Call before the query is refunded.
@@ -190,7 +210,8 @@ class Tuner {
     if (expected > Seconds() && sample.kind == Sample::Kind::finished) {
       correction_ += (std::min(sample.ran / expected, 4.0) - correction_) / 64;
     }
-    const std::optional<double> log_stretch = learner_->learn(sample, crowding());
+    const std::optional<double> log_stretch = learner_->learn(sample, crowding(sample));
+    fade(*ticket.path, now);
 
     for (Node* node : ticket.path->nodes) {
       if (!node->search || !log_stretch) continue;
@@ -210,6 +231,25 @@ class Tuner {
   }
 
  private:
+  /// The total, if the config has no learned lanes.
+  [[nodiscard]] Node& long_lane() const {
+    const LimitSpec* spec = ledger_.tree.specs().lane_for(Length::lengthy);
+    return spec != nullptr ? ledger_.tree.lane(*spec) : ledger_.total();
+  }
+
+  // Brings down the automatic limits that have not been needed for a while.
+  void fade(const Path& path, Now& now) {
+    fade(long_lane(), now);
+    for (Node* node : path.nodes) fade(*node, now);
+  }
+
+  void fade(Node& node, Now& now) {
+    if (!node.search || !node.search->is_stale(node.used.slots, now())) return;
+    ledger_.shut(node, now);
+    node.search->fade(node.used.slots, now());
+    follow_search(node, now);
+  }
+
   [[nodiscard]] Backlog::Tier tier_of(const Request& request) const noexcept {
     const int size = shortest_first_ ? request.size_class / 6 : 0;
     return -std::clamp(request.priority, -16, 16) * 64 + size;
@@ -224,9 +264,11 @@ class Tuner {
     return slots;
   }
 
-  // Queries that run for long are adopted, so the count has those that matter.
-  [[nodiscard]] double crowding() const noexcept {
-    return std::clamp(static_cast<double>(ledger_.total().used.queries) /
+  // Queries that run for long are adopted, so the count has those that matter. A crowd outside the
+  // long lane may be asleep, and is no excuse for a query that is known to be heavy.
+  [[nodiscard]] double crowding(const Sample& sample) const {
+    const Node& crowd = sample.lane == Length::lengthy ? long_lane() : ledger_.total();
+    return std::clamp(static_cast<double>(crowd.used.queries) /
                           static_cast<double>(ledger_.tree.specs().processors),
                       1.0, 8.0);
   }

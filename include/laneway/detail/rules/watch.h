@@ -114,6 +114,7 @@ struct Watch : History {
       measure->store(0, std::memory_order_relaxed);
     }
     static_cast<History&>(*this) = {};
+    next_look.store(first_look, std::memory_order_relaxed);
     lowered_since_answer = 0;
     is_metered = false;
     turn = Turn::none;
@@ -125,6 +126,9 @@ struct Watch : History {
   Atomic<Flags<Duty>> duties{};
   Atomic<std::int64_t> most_memory{0};
   Atomic<std::int64_t> give_way_from{0};
+  /// The age at which a checkpoint next tells the learner how much of it was spent computing.
+  static constexpr Duration first_look = std::chrono::milliseconds(10);
+  Atomic<Duration> next_look{first_look};
   Atomic<TimePoint> paused_until{TimePoint::min()};
   /// One while a thread waits for the query's turn on behalf of its others, which sleep on this.
   Atomic<std::uint32_t> is_waiting_turn{0};

@@ -63,7 +63,7 @@ class Arrival {
     request_.takes_grant = query_.memory == Bytes();
     if (first_path.length() && query_.lane.empty() && terms_.paused == nullptr &&
         no_path == nullptr && txn_.ledger.tree.specs().lane_for(Length::lengthy) != nullptr) {
-      request_.path = &second_thoughts(txn_, first_path, query_);
+      request_.path = &second_thoughts(txn_, first_path, query_, priority);
     }
     if (terms_.has_run()) {
       if (!step_aside()) {
@@ -76,7 +76,10 @@ class Arrival {
     }
     Path& path = *request_.path;
     if (books_.tuner.is_on() && no_path == nullptr) {
-      forecast_ = books_.tuner.classify(request_, query_.fingerprint);
+      books_.tuner.on_entry(path, query_.fingerprint, txn_.now);
+      // One that has overrun is not like the rest of its shape.
+      const bool is_typical = ticket_ == nullptr || !ticket_->watch.has_overrun;
+      forecast_ = books_.tuner.classify(request_, is_typical ? query_.fingerprint : 0);
     }
     if (request_.takes_grant)
       request_.demand.memory = grant_for(txn_, request_, query_.fingerprint);

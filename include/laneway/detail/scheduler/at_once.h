@@ -115,7 +115,7 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
   note_start(ticket, route.path, route.traits, demand, priority, route.is_timed, now);
   if (route.traits.has(Trait::governed)) {
     Alerts alerts = route.first_alerts;
-    if (is_sorted) add_trial(alerts, *route.length, learner->scale, *shard.plan->limits);
+    if (is_sorted) add_trial(alerts, *route.length, false, learner->scale, *shard.plan->limits);
     if (shard.plan->config.shadow) alerts.duties.set(Duty::give_way, false);
     ticket.watch.set_alerts(alerts);
     ticket.become_governed(now);

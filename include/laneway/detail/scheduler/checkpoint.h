@@ -47,6 +47,19 @@ inline void measure_cpu(Ticket& ticket, const Usage& usage) {
   govern(txn, ticket);
 }
 
+/// Lets the long lane's limit hear how much of a sorted query's time has gone on computing. Only a
+/// figure from the host will do: one that is sampled leaves out stretches, as if they were sleep.
+inline void look(Ticket& ticket) {
+  const Duration age = ticket.core.now() - ticket.started;
+  if (age < ticket.watch.next_look.load(std::memory_order_relaxed)) return;
+  ticket.watch.next_look.store(4 * std::min(age, Duration::max() / 4), std::memory_order_relaxed);
+  Transaction txn(ticket.core);
+  txn.ledger.adopt_own(ticket, txn.now);
+  if (ticket.stage == Ticket::Stage::running && sorted_as(txn, ticket, *ticket.path)) {
+    txn.books.tuner.on_look(ticket, txn.now);
+  }
+}
+
 /// Whether noting its usage is all that a checkpoint has to do.
 inline bool is_uneventful(Ticket& ticket, const Usage& usage) noexcept {
   Watch& watch = ticket.watch;
@@ -63,12 +76,19 @@ inline Advice advise(Ticket& ticket, const Usage& usage) {
     measure_cpu(ticket, usage);
   }
   if (ticket.is_cancelled.load(std::memory_order_relaxed)) return {Step::stop};
+  if (usage.cpu_time && watch.duties.load(std::memory_order_relaxed).has(Duty::sample_cpu)) {
+    look(ticket);
+  }
   if (watch.is_past_alert(watch.use())) {
     review(ticket);
     if (ticket.is_cancelled.load(std::memory_order_relaxed)) return {Step::stop};
   }
   const Flags<Duty> duties = watch.duties.load(std::memory_order_relaxed);
-  if (duties.has(Duty::wait_turn)) return {Step::yield};
+  // Its room cannot be given back while subqueries run in it.
+  if (duties.has(Duty::wait_turn) && (ticket.subqueries.load(std::memory_order_relaxed) == 0 ||
+                                      watch.is_waiting_turn.load(std::memory_order_relaxed) == 1)) {
+    return {Step::yield};
+  }
   if (duties.has(Duty::pause)) {
     const TimePoint until = watch.paused_until.load(std::memory_order_relaxed);
     if (const TimePoint now = ticket.core.now(); until > now) return {Step::pause, until - now};

@@ -83,7 +83,7 @@ inline void fire(Transaction& txn, Ticket& ticket, const Rule& rule, const Node&
   Alerts& alerts = judgement.alerts;
   if (const auto lane = sorted_as(txn, ticket, *ticket.path)) {
     const Scale& scale = txn.books.tuner.learner().scale;
-    add_trial(alerts, watch.has_overrun ? Length::lengthy : *lane, scale, txn.ledger.tree.specs());
+    add_trial(alerts, *lane, watch.has_overrun, scale, txn.ledger.tree.specs());
     alerts.run_time = std::min(alerts.run_time, std::max(watch.next_overrun, scale.patience()));
   }
   if (txn.books.shadow) alerts.duties.set(Duty::give_way, false);

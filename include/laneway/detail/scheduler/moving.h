@@ -65,31 +65,59 @@ inline std::optional<Length> sorted_as(const Transaction& txn, const Ticket& tic
   return is_sorted ? path.length() : std::nullopt;
 }
 
-/// Where a newcomer goes that the learned laning has sent to `path`.
-inline Path& second_thoughts(Transaction& txn, Path& path, const Query& query) {
+/// The quicker lane that a query may try instead of its own, which is full. That one may be held up
+/// for long by heavy queries, and only a run can show that this is not another.
+inline std::optional<Length> quicker_lane(Transaction& txn, Length own, std::uint64_t fingerprint,
+                                          std::int64_t slots) {
+  if (own == Length::brief) return std::nullopt;
+  Learner& learner = txn.books.tuner.learner();
+  const Shape* shape = learner.shapes.find(fingerprint);
+  if (shape != nullptr && shape->passes == 0) return std::nullopt;
   const LimitSpecs& specs = txn.ledger.tree.specs();
-  const LimitSpec& for_new = *specs.lane_for(Length::unknown);
-  const LimitSpec& for_long = *specs.lane_for(Length::lengthy);
-  if (path.length() != Length::lengthy) {
-    const bool is_too_wide = query.slots > path.lane->most_slots && path.lane->most_slots > 0;
-    return is_too_wide ? path_in_lane(txn, path, for_long.name) : path;
+  const LimitSpec& for_short = *specs.lane_for(Length::brief);
+  const bool tries_new =
+      own == Length::lengthy && has_spare(txn, *specs.lane_for(Length::unknown), slots);
+  if (!tries_new) {
+    // The short lane keeps a slot for its own, and takes few strangers however large it is.
+    if (!has_spare(txn, for_short, slots + 1)) return std::nullopt;
+    const std::int64_t in_use = txn.ledger.tree.lane(for_short).used.slots;
+    if (shape == nullptr && in_use + slots > 2 * specs.processors) return std::nullopt;
   }
-  const bool is_retried = is_saturated(*path.lane) &&
-                          txn.books.tuner.learner().take_retrial(query.fingerprint) &&
-                          has_spare(txn, for_new, query.slots);
-  return is_retried ? path_in_lane(txn, path, for_new.name) : path;
+  learner.take_pass(fingerprint);
+  return tries_new ? Length::unknown : Length::brief;
+}
+
+/// Where a newcomer goes that the learned laning has sent to `path`.
+inline Path& second_thoughts(Transaction& txn, Path& path, const Query& query, int priority) {
+  std::optional<Length> lane;
+  txn.ledger.secure(path, {.slots = query.slots}, txn.now);
+  if (query.slots > path.lane->most_slots && path.lane->most_slots > 0) {
+    lane = Length::lengthy;
+  } else if (const Queued* first = txn.ledger.queue.first_in(*path.lane);
+             is_saturated(*path.lane) && (first == nullptr || first->priority <= priority)) {
+    lane = quicker_lane(txn, *path.length(), query.fingerprint, query.slots);
+  }
+  return lane ? path_in_lane(txn, path, txn.ledger.tree.specs().lane_for(*lane)->name) : path;
+}
+
+inline void learn_from_shards(Transaction& txn) {
+  for (const std::unique_ptr<Shard>& shard : txn.core.shards) {
+    const ShardLock lock(*shard);
+    txn.books.tuner.catch_up(shard->samples);
+  }
 }
 
 /// Learns from a sorted query that runs on and on, and ends its trial. It keeps a slot outside the
 /// long lane for as long as it goes on without one there, so those lanes bound all such queries.
 inline void review_trial(Transaction& txn, Ticket& ticket, Length lane, Duration run_time) {
   Watch& watch = ticket.watch;
-  const Scale& scale = txn.books.tuner.learner().scale;
+  Scale& scale = txn.books.tuner.learner().scale;
   const bool is_on_trial = lane != Length::lengthy && !watch.has_overrun;
-  if (run_time < std::max(watch.next_overrun, scale.patience()) &&
-      !(is_on_trial && Duration(watch.use().cpu) > scale.threshold())) {
-    return;
-  }
+  const bool is_spent = is_on_trial && Duration(watch.use().cpu) > scale.allowance_in(lane);
+  if (!is_spent && run_time < std::max(watch.next_overrun, scale.patience())) return;
+  // Quick runs that are still in a shard would later pass for newer than this one.
+  const Shape* shape = txn.books.tuner.learner().shapes.find(ticket.fingerprint);
+  if (is_on_trial && shape != nullptr && shape->is_trusted()) learn_from_shards(txn);
   txn.books.tuner.on_overrun(ticket, txn.now);
   watch.has_overrun = true;
   watch.next_overrun = 2 * std::min(run_time, Duration::max() / 2);
@@ -103,6 +131,7 @@ inline void review_trial(Transaction& txn, Ticket& ticket, Length lane, Duration
   };
   if (move_if_spare(Length::lengthy)) return;
   watch.turn = Watch::Turn::moved;
+  if (is_spent) scale.note_wasted_trial();
   // With no checkpoints it will not stop, and would keep out those that are known to be quick.
   if (lane == Length::brief) move_if_spare(Length::unknown);
 }

@@ -2,20 +2,19 @@
 
 #include "laneway/detail/scheduler/endings.h"
 
-// Under the lock: how a waiter in one of the learned lanes comes to be in the long one.
+// Under the lock: how a waiter in one of the learned lanes comes to be in another.
 namespace laneway::detail {
 
-/// Whether a waiter would start on trial, and has yet to run.
-inline bool awaits_trial(const Transaction& txn, const Queued& waiter) {
-  return waiter.ticket != nullptr && !waiter.ticket->has_started &&
-         sorted_as(txn, *waiter.ticket, *waiter.path).value_or(Length::lengthy) != Length::lengthy;
+/// Which of the learned lanes a waiter has been sorted into, unless it has run.
+inline std::optional<Length> sorted_as(const Transaction& txn, const Queued& waiter) {
+  if (waiter.ticket == nullptr || waiter.ticket->has_started) return std::nullopt;
+  return sorted_as(txn, *waiter.ticket, *waiter.path);
 }
 
 /// It keeps its rank and its deadline. If it would have to wait there it may be refused or, unless
 /// it `belongs` there, stay where it is. Returns whether it has gone.
-[[gnu::noinline]] inline bool send_to_long_lane(Transaction& txn, Queued& waiter, bool belongs) {
-  Path& to =
-      path_in_lane(txn, *waiter.path, txn.ledger.tree.specs().lane_for(Length::lengthy)->name);
+[[gnu::noinline]] inline bool send_to(Transaction& txn, Queued& waiter, Length lane, bool belongs) {
+  Path& to = path_in_lane(txn, *waiter.path, txn.ledger.tree.specs().lane_for(lane)->name);
   if (find_oversize(to, waiter.demand) || to.traits.has(Trait::leased)) return false;
   const Request there{.path = &to, .demand = waiter.demand, .rank = waiter.rank};
   secure(txn, there);
@@ -38,6 +37,7 @@ inline bool awaits_trial(const Transaction& txn, const Queued& waiter) {
   Tuner::on_dequeue(waiter);
   waiter.path = &to;
   waiter.ticket->forecast = txn.books.tuner.classify(waiter, waiter.ticket->fingerprint).mean;
+  txn.books.tuner.on_entry(to, waiter.ticket->fingerprint, txn.now);
   queue.add(waiter, {}, txn.now);
   queue.refile(waiter, txn.now);
   txn.books.tuner.on_enqueue(waiter, {to.lane});
@@ -46,24 +46,40 @@ inline bool awaits_trial(const Transaction& txn, const Queued& waiter) {
 
 /// Call when a waiter's turn has come. Returns whether its shape has proved long meanwhile.
 inline bool review_lane(Transaction& txn, Queued& waiter) {
-  return awaits_trial(txn, waiter) &&
+  return sorted_as(txn, waiter).value_or(Length::lengthy) != Length::lengthy &&
          txn.books.tuner.learner().length_of(waiter.ticket->fingerprint) == Length::lengthy &&
-         send_to_long_lane(txn, waiter, true);
+         send_to(txn, waiter, Length::lengthy, true);
 }
 
-/// Lets a waiter whose own lane is full have a spare slot of the long lane, whose automatic limit
-/// can then find out that there is room for more. Returns whether there was one.
+/// Finds a waiter whose lane is full another, and returns whether it has.
+inline bool find_room(Transaction& txn, Queued& waiter, Length lane) {
+  const Learner& learner = txn.books.tuner.learner();
+  const std::uint64_t fingerprint = waiter.ticket->fingerprint;
+  const Shape* shape = learner.shapes.find(fingerprint);
+  // One quick run must not let a whole queue of heavy queries out.
+  if (lane == Length::lengthy && (shape == nullptr || !shape->is_trusted())) return false;
+  const Length due = learner.length_of(fingerprint);
+  if (due != lane && send_to(txn, waiter, due, true)) return true;
+  if (lane == Length::lengthy) return false;
+
+  // Strangers pass only as they arrive, or a burst of them would leave no way in for the next.
+  if (shape != nullptr && due == lane) {
+    const std::optional<Length> quicker = quicker_lane(txn, lane, fingerprint, waiter.demand.slots);
+    if (quicker && send_to(txn, waiter, *quicker, false)) return true;
+  }
+  // An automatic limit can then find out that there is room for more.
+  const LimitSpec& for_long = *txn.ledger.tree.specs().lane_for(Length::lengthy);
+  return for_long.limit.max_concurrency.automatic() &&
+         has_spare(txn, for_long, waiter.demand.slots) &&
+         send_to(txn, waiter, Length::lengthy, false);
+}
+
+/// Call when no waiter can start. Returns whether one has changed lanes.
 [[gnu::noinline]] inline bool spill(Transaction& txn) {
-  const LimitSpecs& specs = txn.ledger.tree.specs();
-  const LimitSpec& long_lane = *specs.lane_for(Length::lengthy);
-  if (!long_lane.limit.max_concurrency.automatic()) return false;
-  for (const Length length : {Length::unknown, Length::brief}) {
-    const Node& lane = txn.ledger.tree.lane(*specs.lane_for(length));
+  for (const Length length : {Length::lengthy, Length::unknown, Length::brief}) {
+    const Node& lane = txn.ledger.tree.lane(*txn.ledger.tree.specs().lane_for(length));
     Queued* first = is_saturated(lane) ? txn.ledger.queue.first_in(lane) : nullptr;
-    if (first != nullptr && awaits_trial(txn, *first) &&
-        has_spare(txn, long_lane, first->demand.slots) && send_to_long_lane(txn, *first, false)) {
-      return true;
-    }
+    if (first != nullptr && sorted_as(txn, *first) && find_room(txn, *first, length)) return true;
   }
   return false;
 }

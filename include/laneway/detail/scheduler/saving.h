@@ -34,10 +34,7 @@ inline Saved copy_learned(Core& core) {
   Saved saved;
   if (Transaction txn(core, Transaction::Kind::only_looks);
       const std::shared_ptr<Learner> learner = txn.books.plan->learner) {
-    for (const std::unique_ptr<Shard>& shard : core.shards) {
-      const ShardLock lock(*shard);
-      txn.books.tuner.catch_up(shard->samples);
-    }
+    learn_from_shards(txn);
     txn.breathe([&] { saved.shapes.reserve(learner->most_shapes); });
     saved.scale = learner->scale.state();
     saved.all = learner->all;
@@ -75,7 +72,7 @@ inline absl::Status load_learned(Core& core, std::string_view text) {
     txn.books.tuner.follow_search(node, txn.now);
   });
   for (const Saved::OfShape& known : saved->shapes) {
-    learner->shapes.update(known.fingerprint, learner->scale.threshold(),
+    learner->shapes.update(known.fingerprint, learner->scale,
                            [&](Shape& shape) { shape = known.shape; });
     txn.pace(1);
   }
