@@ -131,16 +131,16 @@ TEST_CASE("a file that takes nothing for a while holds up no query, and gets who
   for (int i = 0; i < 1000; ++i) scheduler->acquire({}).release();
   CHECK(!log->flush().ok());
 
-  std::stringstream text;
+  std::string text;
   std::array<char, 4096> block{};
   for (bool is_done = false; !is_done;) {
     is_done = log->flush().ok();
     for (ssize_t size = 0; (size = read(reader, block.data(), block.size())) > 0;) {
-      text.write(block.data(), size);
+      text.append(block.data(), static_cast<std::size_t>(size));
     }
   }
   close(reader);
-  CHECK(lines_in(std::move(text)).size() == 1000);
+  CHECK(lines_in(std::istringstream(text)).size() == 1000);
   CHECK(log->counts().written == 1000);
 }
 

@@ -50,7 +50,7 @@ std::size_t fair_cut(const Trace& trace, std::int64_t slots) {
       start = std::max(start, ends.top());
       ends.pop();
     }
-    ends.push(start + trace.rows[i].duration);
+    ends.emplace(start + trace.rows[i].duration);
   }
   const std::size_t size = trace.rows.size();
   const std::size_t cut = waiters.empty() ? size / 2 : waiters[waiters.size() / 2];
