@@ -56,6 +56,40 @@ TEST_CASE("No limit on any path is ever passed, and every admission is counted")
   check_at_rest(*scheduler);
 }
 
+TEST_CASE("Loans that other threads recall pass no limit, and leave nobody waiting") {
+  const auto scheduler = make_scheduler(total_of(3), either_path());
+  Gauge running;
+  std::atomic<std::uint64_t> runs = 0;
+  const auto run = [&] {
+    running.add(+1);
+    std::this_thread::yield();
+    running.add(-1);
+    runs.fetch_add(1, std::memory_order_relaxed);
+  };
+  std::atomic<int> reuses = 0;
+  on_threads(4, [&](int thread) {
+    std::atomic<bool> is_recalled = false;
+    Loan loan([&is_recalled] { is_recalled = true; });
+    for (int i = 0; i < 1000; ++i) {
+      Slot slot = scheduler->acquire();
+      run();
+      if (thread == 0 && i % 50 == 0) scheduler->reconfigure(total_of(3)).IgnoreError();
+      is_recalled = false;
+      scheduler->lend(std::move(slot), loan);
+      for (int left = 3; left > 0 && loan && !is_recalled; --left, ++reuses) {
+        if (left == 1) slot = loan.claim({}, {});
+        run();
+        loan.report({}, {});
+      }
+      loan.give_back();
+    }
+  });
+  CHECK(running.peak() <= 3);
+  CHECK(reuses > 0);
+  CHECK(scheduler->snapshot().total.outcomes.admitted == runs);
+  check_at_rest(*scheduler);
+}
+
 TEST_CASE("A release happens before the admission that it makes possible") {
   const auto scheduler = make_scheduler(total_of(1), either_path());
   const int threads = GENERATE(2, 32);
