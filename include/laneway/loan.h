@@ -27,13 +27,15 @@ class Loan {
  public:
   /// `on_recall` should end the loan: by `give_back` if the borrower is idle, or else by `claim`.
   /// It is called once for each loan, outside the lock, by the thread that needs the room or has
-  /// changed the terms, and before that thread's query is queued or refused. It must not throw, or
-  /// destroy the scheduler. If another thread has just ended the loan, it finds this empty.
+  /// changed the terms. A newcomer on that thread is decided afterwards; any other query finds the
+  /// room in use until then. It must not throw. If the loan has just been ended, it finds this
+  /// empty.
   explicit Loan(std::function<void()> on_recall) noexcept : on_recall_(std::move(on_recall)) {}
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
 
-  /// Blocks while `on_recall` runs on another thread, as `std::stop_callback` does.
+  /// Blocks while `on_recall` runs on another thread, as `std::stop_callback` does, and so does
+  /// `lend`. Call neither under a lock that `on_recall` takes.
   ~Loan() {
     registration_.reset();
     give_back();

@@ -33,6 +33,7 @@ struct Event {
   bool failed = false;
 
   /// The query as it arrived, less its text, intervals and parent. Valid only during the call.
+  /// Keeping it allocates if it has over 256 bytes of names, or over 8 tags and user groups.
   const Query* query = nullptr;
   /// These two are on the scheduler's clock.
   TimePoint arrived{};

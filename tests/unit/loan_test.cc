@@ -1,5 +1,6 @@
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <optional>
 #include <random>
@@ -53,6 +54,70 @@ TEST_CASE("An idle loan never makes a query wait or be refused") {
   check_at_rest(*rig);
 }
 
+TEST_CASE("A loan of a limit that has been refusing is recalled too") {
+  const Rig rig(total_of(1));
+  Slot slot = rig->try_acquire();
+  for (int attempt = 0; attempt < 3; ++attempt) CHECK_FALSE(rig->try_acquire());
+  Borrower borrower;
+  REQUIRE(rig->lend(std::move(slot), borrower.loan));
+  CHECK(rig->try_acquire());
+}
+
+TEST_CASE("A borrower that borrows again at once cannot keep a newcomer out of the queue") {
+  const Rig rig(total_of(1));
+  std::deque<Loan> loans;
+  std::function<void()> borrow = [&] {
+    if (!loans.empty()) loans.back().give_back();
+    rig->lend(rig->try_acquire(), loans.emplace_back(borrow));
+  };
+  borrow();
+  Client newcomer;
+  newcomer.submit(*rig);
+  CHECK(newcomer.slot);
+}
+
+TEST_CASE("A recall may destroy the scheduler") {
+  Rig rig(total_of(1));
+  Loan loan([&] {
+    loan.give_back();
+    rig.scheduler.reset();
+  });
+  REQUIRE(rig->lend(rig->acquire(), loan));
+  CHECK(rig->acquire().rejection().reason() == Reason::closed);
+}
+
+TEST_CASE("Idle loans take none of the host's threads") {
+  const Rig rig(two_lanes(), {.handler_threads = 4});
+  std::array<Borrower, 2> borrowers;
+  std::array slots{rig->acquire({.lane = "b"}), rig->acquire({.lane = "b"})};
+  for (std::size_t each = 0; each < slots.size(); ++each) {
+    REQUIRE(rig->lend(std::move(slots[each]), borrowers[each].loan));
+  }
+  const Slot holder = rig->acquire({.lane = "a"});
+  CHECK(rig->acquire({.lane = "a", .timeout = 0s}).rejection().reason() == Reason::timed_out);
+}
+
+TEST_CASE("A claimed query takes its cost to the lane that it is moved to") {
+  const Rig rig({.total = {.rules = {{.run_time = 1s, .action = RuleAction::move, .lane = "big"}}},
+                 .lanes = {{"big", {.max_cost = 100}}}});
+  Borrower borrower;
+  REQUIRE(borrower.borrow(*rig));
+  const Slot slot = borrower.loan.claim({.cost = 7}, 2s);
+  CHECK(rig->snapshot().lane("big")->cost_in_use == 7);
+}
+
+TEST_CASE("A loan is recalled when its shape is found to need more memory") {
+  Config config = two_lanes();
+  config.order = Order::shortest;
+  const Rig rig(config);
+  Borrower borrower;
+  REQUIRE(borrower.borrow(*rig, {.fingerprint = 5}));
+  borrower.loan.report(borrower.query, 1ms);
+  CHECK(borrower.loan);
+  borrower.loan.report(borrower.query, 1ms, {.memory = 1_MiB});
+  CHECK_FALSE(borrower.loan);
+}
+
 TEST_CASE("A loan in use becomes a running query") {
   const Rig rig(total_of(1));
   Borrower borrower;
@@ -69,18 +134,18 @@ TEST_CASE("A loan in use becomes a running query") {
   check_at_rest(*rig);
 }
 
-TEST_CASE("A full lane recalls no loan of another, until its waiter needs the total") {
+TEST_CASE("A full lane recalls no loan of another, until its waiter could lack the total") {
   const Rig rig(two_lanes());
-  std::array<Borrower, 3> borrowers;
+  Borrower borrower;
   Slot holder = rig->acquire({.lane = "a"});
-  Client waiter;
-  waiter.submit(*rig, {.lane = "a", .memory = 4_MiB});
-  REQUIRE(borrowers[0].borrow(*rig, {.lane = "b", .memory = 1_MiB}));
+  Client narrow;
+  narrow.submit(*rig, {.lane = "a"});
+  REQUIRE(borrower.borrow(*rig, {.lane = "b", .memory = 1_MiB}));
   CHECK_FALSE(rig->try_acquire({.lane = "a"}));
-  CHECK(borrowers[0].recalls == 0);
-  holder.release();
-  CHECK(borrowers[0].recalls == 1);
-  CHECK(waiter.slot);
+  CHECK(borrower.recalls == 0);
+  Client wide;
+  wide.submit(*rig, {.lane = "a", .memory = 4_MiB});
+  CHECK(borrower.recalls == 1);
 }
 
 TEST_CASE("A loan is recalled when its terms change") {
@@ -171,9 +236,11 @@ TEST_CASE("A loan may outlive its scheduler") {
   CHECK(loan.claim({}, 1ms).group() == "default");
 }
 
-// An idle loan has to be as good as no slot at all, and one in use as good as a slot.
-TEST_CASE("Lending changes no decision") {
-  std::mt19937 random(GENERATE(range(1U, 21U)));
+// An idle loan has to be as good as no slot at all, and one in use as good as a slot. Returns how
+// many queries ran on loans.
+int run_with_and_without_loans(unsigned seed) {
+  CAPTURE(seed);
+  std::mt19937 random(seed);
   const auto below = [&random](unsigned bound) { return static_cast<int>(random() % bound); };
   const Rig lending(two_lanes());
   const Rig plain(two_lanes());
@@ -193,7 +260,10 @@ TEST_CASE("Lending changes no decision") {
       lending->lend(std::move(borrower.slot), borrower.loan);
       twin.slot.release();
     } else if (!waiter.is_waiting()) {
+      if (below(4) == 0)
+        REQUIRE(!lending->try_acquire({.lane = "b"}) == !plain->try_acquire({.lane = "b"}));
       const Query query{.lane = below(6) == 0 ? "a" : "b",
+                        .slots = below(8) == 0 ? 2 : 1,
                         .memory = Bytes(below(5) == 0 ? 3 << 20 : 0)};
       borrower.is_busy = borrower.loan.covers(query);
       reuses += borrower.is_busy ? 1 : 0;
@@ -208,7 +278,13 @@ TEST_CASE("Lending changes no decision") {
       REQUIRE((each.borrower.is_busy || each.borrower.slot) == static_cast<bool>(each.twin.slot));
     }
   }
-  CHECK(reuses > 0);
+  return reuses;
+}
+
+TEST_CASE("Lending changes no decision") {
+  int reuses = 0;
+  for (unsigned seed = 1; seed <= 60; ++seed) reuses += run_with_and_without_loans(seed);
+  CHECK(reuses > 100);
 }
 
 }  // namespace

@@ -23,6 +23,8 @@ class Queue {
 
   [[nodiscard]] bool empty() const noexcept { return total_.waiting == 0; }
   [[nodiscard]] bool has_claims() const noexcept { return branches_.has_claims(); }
+  /// The most slots that any waiter has needed since the queue was last empty.
+  [[nodiscard]] std::int64_t widest() const noexcept { return widest_; }
   [[nodiscard]] Waiters& waiters() noexcept { return waiters_; }
   [[nodiscard]] const List<Branch, Occupied>& lines() const noexcept {
     return branches_.occupied();
@@ -67,6 +69,7 @@ class Queue {
 
   /// It must have its rank. Deadlines are kept in lists by `timeout`.
   void add(Queued& waiter, Duration timeout, Now& now) {
+    widest_ = std::max(empty() ? 0 : widest_, waiter.demand.slots);
     count_waiting(*waiter.path, 1, now);
     waiters_.add(waiter);
     if (waiter.deadline != never) {
@@ -210,6 +213,7 @@ class Queue {
   RunQueue<Queued, ByDeadline> deadlines_;
   bool has_rivals_ = false;
   std::int64_t without_lane_ = 0;
+  std::int64_t widest_ = 0;
   std::uint64_t arrivals_ = 0;
   std::uint64_t searches_ = 0;
 };

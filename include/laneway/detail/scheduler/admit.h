@@ -124,12 +124,27 @@ class Admit {
     if (shard.generation != generation) return txn.give_up();
     catch_up(txn);
     txn.ledger.update(path, txn.now);
-    return Arrival(txn, query_, terms_, answer_).decide(path, priority) || txn.give_up();
+    return arrive(txn, path, priority, nullptr);
+  }
+
+  // Borrowers can take new loans between its attempts, so after a few it queues or is refused.
+  bool arrive(Transaction& txn, Path& path, int priority, const Rejection* no_path) {
+    constexpr int most_recalls = 8;
+    const bool may_come_again = !terms_.has_run() && recalls_ < most_recalls;
+    if (Arrival(txn, query_, terms_, answer_).decide(path, priority, no_path, may_come_again))
+      return true;
+    ++recalls_;
+    alive_ = core_.shared_from_this();
+    return false;
   }
 
   // False if it has to start again.
   [[gnu::noinline]] bool classify_and_admit() {
     const std::shared_ptr<const Plan> plan = borrow_plan(core_);
+    if (!plan) {
+      SlotAccess::refuse(answer_, Reason::closed, LimitKind::total, "");
+      return true;
+    }
     Destination to;
     plan->apply_strategies(query_, core_.clock.get(), to);
     RouteKey key = key_of(*plan, to.lane);
@@ -173,9 +188,7 @@ class Admit {
       Route& route = route_along(*path, *lock.mutex(), core_);
       for (const RouteKey& known : {name, key}) lock.mutex()->directory.add(known, route);
     }
-    return Arrival(txn, query_, terms_, answer_)
-               .decide(*path, to.priority, no_path ? &*no_path : nullptr) ||
-           txn.give_up();
+    return arrive(txn, *path, to.priority, no_path ? &*no_path : nullptr);
   }
 
   // What time has freed goes to the waiters first.
@@ -191,6 +204,9 @@ class Admit {
   const Query& query_;
   const Terms& terms_;
   Slot& answer_;
+  int recalls_ = 0;
+  /// Host code runs before it comes again, and may destroy the `QueryScheduler`.
+  std::shared_ptr<Core> alive_;
 };
 
 /// For a query that the inline code found no seat for, or that it cannot look for one for.

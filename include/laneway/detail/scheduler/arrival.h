@@ -34,16 +34,18 @@ class Arrival {
   Arrival(Transaction& txn, const Query& query, const Terms& terms, Slot& answer) noexcept
       : txn_(txn), books_(txn.books), query_(query), terms_(terms), answer_(answer) {}
 
-  /// `first_path` is as much of it as is known, and `no_path` says why if that is not all. False if
-  /// loans are in its way, and it should come again once they have been recalled.
-  bool decide(Path& first_path, int priority, const Rejection* no_path = nullptr) {
+  /// `first_path` is as much of it as is known, and `no_path` says why if that is not all. With
+  /// `may_come_again`, false if it has recalled loans that were in its way, and is still undecided.
+  bool decide(Path& first_path, int priority, const Rejection* no_path = nullptr,
+              bool may_come_again = false) {
     if (!prepare(first_path, priority, no_path)) return true;
     Queue& queue = txn_.ledger.queue;
     secure(txn_, request_);
     if (queue.has_claims()) take_rank();
     const Obstacle obstacle = queue.obstacle_for(request_, txn_.now, terms_.may_wait());
-    if (obstacle && !books_.loans.empty() && !terms_.has_run() &&
-        recall_loans(txn_, [&](const Node& limit) { return &limit == obstacle.node; })) {
+    if (obstacle && !books_.loans.empty() &&
+        recall_loans(txn_, [&](const Node& limit) { return &limit == obstacle.node; }) &&
+        may_come_again) {
       return false;
     }
     request_.is_forced = obstacle && terms_.forced_at_age;
@@ -291,7 +293,8 @@ class Arrival {
     }
     const std::optional<std::int64_t> pool = txn_.core.handler_threads;
     if (!pool || terms_.sleeper == nullptr || books_.shadow) return true;
-    const std::int64_t taken = books_.parking.blocked_threads() + total.used.queries;
+    const std::int64_t taken =
+        books_.parking.blocked_threads() + total.used.queries - books_.loans.count_at(total);
     const std::int64_t most = *pool - std::max<std::int64_t>(*pool / 8, 1);
     return taken < most || displace(total, {Resource::threads, taken, most});
   }

@@ -42,6 +42,8 @@ inline bool lend(Ticket& ticket, std::stop_source recall, Ticket*& room) {
   room->stop = std::move(recall);
   room->has_extras = true;
   txn.books.loans.add(*room);
+  // A query that finds these limits full has to come and recall it.
+  for (Node* node : room->path->nodes) node->pool.withdraw_notice();
   learn_from(txn, ticket);
   close_record(txn, ticket);
   return true;
@@ -74,6 +76,7 @@ inline Ticket& start_on_loan(Transaction& txn, const Ticket& room, const Query& 
                         .priority = room.priority,
                         .takes_grant = ticket.takes_grant};
   start(txn, ticket, request, {});
+  ticket.cost = demand_of(query).cost;
   ticket.backdate(age, txn.now);
   return ticket;
 }
@@ -87,7 +90,11 @@ inline void report_run(Ticket& room, const Query& query, Duration run_time, cons
   learn_from(txn, ticket);
   const std::optional<Length> lane = sorted_as(txn, ticket, *room.path);
   close_record(txn, ticket);
-  if (lane && lane != txn.books.tuner.learner().length_of(query.fingerprint)) recall(txn, room);
+  const Request same{.path = room.path, .demand = room.demand};
+  if ((lane && lane != txn.books.tuner.learner().length_of(query.fingerprint)) ||
+      (query.memory == Bytes() && grant_for(txn, same, query.fingerprint) != room.demand.memory)) {
+    recall(txn, room);
+  }
 }
 
 inline Slot claim(Ticket& room, const Query& query, Duration age) {

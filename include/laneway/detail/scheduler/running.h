@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -144,14 +145,21 @@ inline void recall_loans(Transaction& txn) {
   recall_loans(txn, [](const Node& /*limit*/) { return true; });
 }
 
-/// Whether a query on a loan would take a limit past its value, or could overtake a waiter there.
+/// Whether a query on a loan would take a limit past its value, or could be in a waiter's way
+/// there.
 inline bool is_contested(const Transaction& txn, const Node& node) noexcept {
-  const bool is_over = node.used.slots + node.withheld > node.capacity.slots ||
-                       node.used.memory > node.capacity.memory ||
-                       node.used.cost() > node.capacity.cost;
-  return node.gates.any() || is_over ||
-         (node.waiting > 0 && node.spec->has_bounds &&
-          (is_saturated(node) || txn.ledger.queue.has_claims()));
+  const Demand& most = node.capacity;
+  const std::int64_t spare = most.slots - node.used.slots - node.withheld;
+  if (node.gates.any() || spare < 0 || node.used.memory > most.memory ||
+      node.used.cost() > most.cost) {
+    return true;
+  }
+  if (node.waiting == 0) return false;
+  const auto& branches = node.group->branches;
+  const auto needs_budget = [](const Branch* branch) { return branch->needs != 0; };
+  return spare < txn.ledger.queue.widest() ||
+         ((most.memory != no_bound || std::isfinite(most.cost)) &&
+          std::any_of(branches.begin(), branches.end(), needs_budget));
 }
 
 /// Which tickets `for_each_ticket` visits.

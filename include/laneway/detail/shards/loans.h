@@ -14,6 +14,11 @@ class Loans {
   [[nodiscard]] bool empty() const noexcept { return tickets_.empty(); }
   [[nodiscard]] List<Ticket, Loans>& tickets() noexcept { return tickets_; }
 
+  [[nodiscard]] std::int64_t count_at(const Node& node) const {
+    const auto found = empty() ? counts_.end() : counts_.find(&node);
+    return found != counts_.end() ? found->second : 0;
+  }
+
   /// Asks once for each limit, however many loans it has.
   template <class IsMeant>
   [[nodiscard]] bool any_limit(IsMeant is_meant) const {
