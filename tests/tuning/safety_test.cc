@@ -210,7 +210,9 @@ TEST_CASE("a quick query that is wider than its lane still runs") {
 }
 
 TEST_CASE("a query that has run for long stays in the long lane through a yield") {
-  Rig rig(self_tuning_config());
+  Config config = self_tuning_config();
+  config.lanes[1].limit.max_concurrency = 2;
+  Rig rig(config);
   for (int run = 0; run < 3; ++run) {
     const Slot slot = rig->acquire({.fingerprint = 1});
     rig.clock->advance(10s);
