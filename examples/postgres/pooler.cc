@@ -14,7 +14,7 @@ std::optional<std::filesystem::path> Pooler::find_program() {
   const char* path = std::getenv("PATH");
   std::istringstream folders(fmt::format("{}:/usr/sbin", path != nullptr ? path : ""));
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const std::filesystem::path program = std::filesystem::path(folder) / "pgbouncer";
+    std::filesystem::path program = std::filesystem::path(folder) / "pgbouncer";
     if (std::error_code ignored; std::filesystem::exists(program, ignored)) return program;
   }
   return std::nullopt;

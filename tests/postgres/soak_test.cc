@@ -102,7 +102,8 @@ TEST_CASE("A soak leaves nothing charged, and the worker's memory flat", "[soak]
       ++upsets[function];
     };
     const auto start = std::chrono::steady_clock::now();
-    for (double part = 0; part < 1; part = (std::chrono::steady_clock::now() - start) / length) {
+    while (std::chrono::steady_clock::now() - start < length) {
+      const double part = (std::chrono::steady_clock::now() - start) / length;
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
       if (const auto pick = random() % 40; pick == 0 && part < 0.5) {
         server.restart_worker();
