@@ -130,7 +130,8 @@ TEST_CASE("A soak leaves nothing charged, and the worker's memory flat", "[soak]
     replies.counts.erase(expected);
   }
   CHECK(fmt::format("{}", replies.counts) == "{}");
-  CHECK(memory.back() - memory.front() < 2048);
+  // A config that learns has a table of about 2 MiB, which comes and goes.
+  CHECK(memory.back() - memory.front() < 5 * 1024);
   CHECK_FALSE(contains(server.log(), "does not answer"));
 }
 

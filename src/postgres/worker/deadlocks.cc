@@ -8,7 +8,7 @@ namespace laneway::postgres {
 
 std::vector<pid_t> find_blockers(std::vector<pid_t> holders) {
   static MemoryContext scratch =
-      AllocSetContextCreate(TopMemoryContext, "laneway deadlocks", ALLOCSET_DEFAULT_SIZES);
+      AllocSetContextCreateInternal(TopMemoryContext, "laneway deadlocks", ALLOCSET_DEFAULT_SIZES);
   MemoryContext before = MemoryContextSwitchTo(scratch);
   std::set<pid_t> blockers;
   for (std::vector<pid_t>& unexplored = holders; !unexplored.empty();) {
