@@ -29,6 +29,8 @@ bool store(const char* path, std::string_view text) {
   std::ofstream file(draft, std::ios::binary);
   file << text;
   file.close();
+  // Renaming over a file would make ext4 start writing this one out.
+  if (file) std::remove(path);
   if (file && std::rename(draft.c_str(), path) == 0) return true;
   log_line(WARNING, "could not write {}: {}", path, std::strerror(errno));
   return false;
