@@ -30,6 +30,7 @@ extern "C" {
 #include <storage/ipc.h>
 #include <storage/latch.h>
 #include <storage/lwlock.h>
+#include <storage/pmsignal.h>
 #include <storage/proc.h>
 #include <storage/shmem.h>
 #include <tcop/utility.h>

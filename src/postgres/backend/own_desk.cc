@@ -35,6 +35,9 @@ class Silence {
       next_look_ = now + step;
       const std::uint64_t rounds = office->rounds;
       steps_ = rounds == std::exchange(rounds_, rounds) ? steps_ + 1 : 0;
+      // A postmaster of version 15 that hears of the worker's exit just before it sleeps does not
+      // start the next until something else wakes it.
+      if (steps_ > 0) SendPostmasterSignal(PMSIGNAL_BACKGROUND_WORKER_CHANGE);
     }
     return steps_ >= 5;
   }
