@@ -118,7 +118,8 @@ struct Config {
 
 /// A config that needs no labels and no numbers: quick queries run, heavy ones give way under an
 /// automatic limit, and users share fairly. It does best with `Query::fingerprint` and checkpoints.
-Config self_tuning_config();
+/// Give the same `processors` as in `Options`, if any.
+Config self_tuning_config(std::optional<std::int64_t> processors = {});
 
 /// An `InvalidArgument` error that starts with the field at fault, such as
 /// `lanes["low"].max_concurrency: must not be negative`.

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <thread>
 
-#include "laneway/detail/base/machine.h"
 #include "threads/threads.h"
 
 namespace laneway::test {
@@ -16,10 +15,10 @@ using namespace std::chrono_literals;
 
 TEST_CASE("Queries that follow the advice keep within a cap together") {
   const bool is_cpu = GENERATE(true, false);
-  const auto processors = static_cast<double>(detail::processor_count());
+
   // Either way, it lets half of one query's steps run.
-  const Limit cap =
-      is_cpu ? Limit{.max_cpu = Percent(50 / processors)} : Limit{.max_read_rate = 500_MiB};
+  const Limit cap = is_cpu ? Limit{.max_cpu = Percent(50 / static_cast<double>(processors()))}
+                           : Limit{.max_read_rate = 500_MiB};
   const Rig rig({.groups = {{"capped", cap}}});
   std::array<Slot, 3> slots;
   std::array<std::int64_t, 3> steps{};

@@ -28,10 +28,17 @@ const LimitSnapshot* lane_in_group(const Snapshot& snapshot, std::string_view gr
 /// A number from the environment, for runs that are longer than CI's.
 std::optional<std::uint64_t> setting(const char* variable);
 
+/// Those of a `Rig`: two, whatever this machine has, or LANEWAY_PROCESSORS.
+inline std::int64_t processors() {
+  static const auto count = static_cast<std::int64_t>(setting("LANEWAY_PROCESSORS").value_or(2));
+  return count;
+}
+
 /// A scheduler on a manual clock.
 struct Rig {
   explicit Rig(const Config& config, Options options = {}) {
     options.clock = clock;
+    options.processors = processors();
     scheduler = make_scheduler(config, std::move(options));
   }
 

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "jobs.h"
-#include "laneway/detail/base/machine.h"
 
 namespace laneway::test {
 namespace {
@@ -179,11 +178,6 @@ class Run {
 
 Engine::Report Engine::run(Rig& rig, const std::vector<Task>& tasks, double end) const {
   return Run(*this, rig, tasks).until(end);
-}
-
-std::int64_t processors() {
-  static const std::int64_t count = detail::processor_count();
-  return count;
 }
 
 }  // namespace laneway::test

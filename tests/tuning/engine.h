@@ -60,7 +60,4 @@ struct Engine {
   std::int64_t threads = 300;
 };
 
-/// As the scheduler counts them.
-std::int64_t processors();
-
 }  // namespace laneway::test

@@ -46,7 +46,7 @@ std::vector<double> spread_shapes(double scale, unsigned seed) {
 
 TEST_CASE("a shape is new until it has finished once, and then short or long") {
   const Duration unit = GENERATE(Duration(1ms), Duration(10ms));
-  Rig rig(self_tuning_config());
+  Rig rig(self_tuning_config(processors()));
   CHECK(run_for(rig, 1, unit) == "new");
   CHECK(run_for(rig, 2, 200 * unit) == "new");
   CHECK(run_for(rig, 1, unit) == "short");
@@ -57,7 +57,7 @@ TEST_CASE("a shape is new until it has finished once, and then short or long") {
 }
 
 TEST_CASE("quick runs that are stalled together do not make their shape long") {
-  Config config = self_tuning_config();
+  Config config = self_tuning_config(processors());
   config.laning = LearnedLaning{.threshold = 8ms};
   Rig rig(config);
   for (int run = 0; run < 32; ++run) run_for(rig, 1, 50us);
@@ -71,7 +71,7 @@ TEST_CASE("quick runs that are stalled together do not make their shape long") {
 }
 
 TEST_CASE("a wrong guess corrects itself in three runs, and one slow run changes nothing") {
-  Config config = self_tuning_config();
+  Config config = self_tuning_config(processors());
   config.laning = LearnedLaning{.threshold = 50ms};
   Rig rig(config);
   for (int i = 0; i < 100; ++i) run_for(rig, 1, 1ms);
@@ -86,7 +86,7 @@ TEST_CASE("a wrong guess corrects itself in three runs, and one slow run changes
 }
 
 TEST_CASE("a flood of unknown shapes neither fills the short lane nor evicts shapes in use") {
-  Config config = self_tuning_config();
+  Config config = self_tuning_config(processors());
   config.max_shapes = 64;
   Rig rig(config);
   run_for(rig, 1, 100us);

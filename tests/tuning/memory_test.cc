@@ -9,7 +9,7 @@ namespace laneway::test {
 namespace {
 
 Config with_budget(Bytes budget) {
-  Config config = self_tuning_config();
+  Config config = self_tuning_config(processors());
   config.total.max_memory = budget;
   return config;
 }

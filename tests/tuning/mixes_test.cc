@@ -150,7 +150,7 @@ TEST_CASE("self-tuning is never worse than no admission, and mostly near the bes
   std::uint64_t near_the_best = 0;
   for (std::uint64_t seed = first; seed < first + seeds; ++seed) {
     const Mix mix(seed);
-    const Score tuned = score(mix, self_tuning_config(), false);
+    const Score tuned = score(mix, self_tuning_config(processors()), false);
     const Score none = score(mix, {}, false);
     const Score best = best_by_hand(mix);
     const bool is_near =

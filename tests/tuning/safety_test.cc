@@ -106,7 +106,7 @@ TEST_CASE("however the learner is fooled, a burst of heavy queries is bounded") 
 }
 
 TEST_CASE("a query that yields is learned from as one run") {
-  Rig rig(self_tuning_config());
+  Rig rig(self_tuning_config(processors()));
   for (int run = 0; run < 4; ++run) {
     Slot slot = rig->acquire({.fingerprint = 1});
     for (int stretch = 0; stretch < 200; ++stretch) {
@@ -119,7 +119,7 @@ TEST_CASE("a query that yields is learned from as one run") {
 }
 
 TEST_CASE("a query that overruns waits its turn in the long lane, or is told to stop") {
-  Config config = self_tuning_config();
+  Config config = self_tuning_config(processors());
   config.laning = LearnedLaning{.threshold = 10ms};
   config.lanes[1].limit = {.max_concurrency = 1, .max_queue_size = 0};
   const Rig rig(config);
@@ -144,7 +144,7 @@ TEST_CASE("a query that overruns waits its turn in the long lane, or is told to 
 }
 
 TEST_CASE("a query that overruns keeps its slot while subqueries run in it") {
-  Config config = self_tuning_config();
+  Config config = self_tuning_config(processors());
   config.laning = LearnedLaning{.threshold = 10ms};
   config.lanes[1].limit = {.max_concurrency = 1, .max_queue_size = 0, .gives_way = true};
   const Rig rig(config);
@@ -160,7 +160,7 @@ TEST_CASE("a query that overruns keeps its slot while subqueries run in it") {
 }
 
 TEST_CASE("a short lane with no limit takes few strangers") {
-  Config config = self_tuning_config();
+  Config config = self_tuning_config(processors());
   config.lanes[0].limit = {};
   const Rig rig(config);
   std::vector<Slot> running(1000);
@@ -169,7 +169,7 @@ TEST_CASE("a short lane with no limit takes few strangers") {
 }
 
 TEST_CASE("a stranger does not pass a waiter of higher priority") {
-  const Rig rig(self_tuning_config());
+  const Rig rig(self_tuning_config(processors()));
   std::vector<Slot> running;
   while (Slot slot = rig->try_acquire()) running.push_back(std::move(slot));
   Client waiter;
@@ -185,7 +185,7 @@ TEST_CASE("a stranger does not pass a waiter of higher priority") {
 }
 
 TEST_CASE("a stall does not shut a quick shape out") {
-  Rig rig(self_tuning_config());
+  Rig rig(self_tuning_config(processors()));
   const auto run_quick = [&rig] {
     const Slot slot = rig->try_acquire({.fingerprint = 1});
     rig.clock->advance(1ms);
@@ -204,13 +204,13 @@ TEST_CASE("a stall does not shut a quick shape out") {
 }
 
 TEST_CASE("a quick query that is wider than its lane still runs") {
-  Rig rig(self_tuning_config());
+  Rig rig(self_tuning_config(processors()));
   const auto slots = static_cast<int>(GENERATE(4, 6) * processors());
   for (int run = 0; run < 3; ++run) CHECK(rig->try_acquire({.slots = slots, .fingerprint = 1}));
 }
 
 TEST_CASE("a query that has run for long stays in the long lane through a yield") {
-  Config config = self_tuning_config();
+  Config config = self_tuning_config(processors());
   config.lanes[1].limit.max_concurrency = 2;
   Rig rig(config);
   for (int run = 0; run < 3; ++run) {
@@ -226,7 +226,7 @@ TEST_CASE("a query that has run for long stays in the long lane through a yield"
 }
 
 TEST_CASE("a waiter that lacks more than a trial does not spill into the long lane") {
-  Config config = self_tuning_config();
+  Config config = self_tuning_config(processors());
   config.total.max_memory = 1_GiB;
   const Rig rig(config);
   const Slot owner = rig->acquire({.memory = 1_GiB});
@@ -245,7 +245,7 @@ TEST_CASE("the long lane's limit does not rise on what it takes from the queries
 }
 
 TEST_CASE("in shadow mode an overrun is learned from, and nothing is moved") {
-  Config config = self_tuning_config();
+  Config config = self_tuning_config(processors());
   config.shadow = true;
   const Rig rig(config);
   std::array<Slot, 3> slots;

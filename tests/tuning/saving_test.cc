@@ -24,11 +24,11 @@ std::string learn_something(Rig& rig) {
 }
 
 TEST_CASE("a new scheduler takes up lanes, memory and limits where the last left off") {
-  Rig before(self_tuning_config());
+  Rig before(self_tuning_config(processors()));
   std::string saved = learn_something(before);
   if (GENERATE(false, true))
     saved = "\xEF\xBB\xBF" + absl::StrReplaceAll(saved, {{"\n", "\r\n"}}) + "\r\n";
-  Rig after(self_tuning_config());
+  Rig after(self_tuning_config(processors()));
   REQUIRE(after->load_learned(saved).ok());
   CHECK(after->save_learned() == before->save_learned());
   CHECK(after->classify({.fingerprint = 1})->lane == "short");
@@ -38,9 +38,9 @@ TEST_CASE("a new scheduler takes up lanes, memory and limits where the last left
 }
 
 TEST_CASE("a damaged file is an error that names the line, and changes nothing") {
-  Rig before(self_tuning_config());
+  Rig before(self_tuning_config(processors()));
   const std::string saved = learn_something(before);
-  Rig after(self_tuning_config());
+  Rig after(self_tuning_config(processors()));
   const std::string blank = after->save_learned();
   for (std::size_t at = 0; at + 1 < saved.size(); ++at) {
     std::string changed = saved;
@@ -58,11 +58,11 @@ TEST_CASE("a damaged file is an error that names the line, and changes nothing")
 
 TEST_CASE(
     "what is saved fits a smaller table and other bounds, but not a config that does not learn") {
-  Rig before(self_tuning_config());
+  Rig before(self_tuning_config(processors()));
   for (std::uint64_t shape = 10; shape < 1000; ++shape)
     before->acquire({.fingerprint = shape}).release();
   const std::string saved = learn_something(before);
-  Config config = self_tuning_config();
+  Config config = self_tuning_config(processors());
   config.max_shapes = 8;
   config.lanes[1].limit.max_concurrency = AutoConcurrency{.max = 3};
   Rig after(config);
@@ -75,7 +75,7 @@ TEST_CASE(
 }
 
 TEST_CASE("version 1 of the format keeps loading") {
-  Rig rig(self_tuning_config());
+  Rig rig(self_tuning_config(processors()));
   const absl::Status status = rig->load_learned(
       "laneway-learned 1\n"
       "scale -7 0.5 64 2 128 0.1 -6 0.2 -6 128 0.001 -7 0.0001 -7 40 2 0.7 0.1 0.7\n"

@@ -65,7 +65,7 @@ struct Script {
     return *rig->snapshot().lane("long")->limit.max_concurrency.amount();
   }
 
-  Rig rig{self_tuning_config()};
+  Rig rig{self_tuning_config(processors())};
   std::vector<Task> tasks{};
   Engine::Report report{};
 };

@@ -68,7 +68,7 @@ TEST_CASE("with no checkpoints, point reads stay quick beside looping reports an
   constexpr double read = 5e-5;
   constexpr double report = 0.1;
   constexpr double commit = 8e-3;
-  Config config = self_tuning_config();
+  Config config = self_tuning_config(processors());
   config.lanes[1].limit.max_concurrency = AutoConcurrency{.min = 1};
   Script script{.rig = Rig(config)};
   const Task write{.work = commit, .fingerprint = 3, .sleeps = true};

@@ -187,7 +187,8 @@ TEST_CASE("Nothing is lent under a rate, or while subqueries share the slot") {
   const Rig rig(total_of(1));
   Slot parent = rig->acquire();
   Slot child = rig->acquire({.parent = &parent});
-  CHECK_FALSE(rig->lend(std::move(parent), borrower.loan));
+  const bool is_lent = rig->lend(std::move(parent), borrower.loan);
+  CHECK_FALSE(is_lent);
   CHECK(rig->snapshot().total.running == 1);
   child.release();
   check_at_rest(*rig);
