@@ -302,5 +302,25 @@ TEST_CASE("users share the long lane, and its queue") {
   CHECK(script.rig->classify({})->group == implicit_group);
 }
 
+TEST_CASE("a quick shape that has stalled does not wait behind wide strangers") {
+  const Rig rig(self_tuning_config(processors()));
+  const Query read{.fingerprint = 1};
+  for (int run = 0; run < 200; ++run) {
+    const Slot slot = rig->acquire(read);
+    rig.clock->advance(100us);
+  }
+  {
+    const std::array stalled{rig->acquire(read), rig->acquire(read), rig->acquire(read)};
+    rig.clock->advance(45ms);
+  }
+  REQUIRE(rig->classify(read)->lane == "new");
+  std::deque<Client> reports(8);
+  const int width = static_cast<int>(2 * processors());
+  for (Client& report : reports) report.submit(*rig, {.slots = width, .fingerprint = 2});
+  REQUIRE(rig->snapshot().lane("new")->slots_in_use == 2 * width);
+  REQUIRE(rig->snapshot().lane("new")->waiting > 0);
+  CHECK(rig->try_acquire(read).lane() == "short");
+}
+
 }  // namespace
 }  // namespace laneway::test

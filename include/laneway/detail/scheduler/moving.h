@@ -87,6 +87,12 @@ inline std::optional<Length> quicker_lane(Transaction& txn, Length own, std::uin
   return tries_new ? Length::unknown : Length::brief;
 }
 
+/// Its `first` waiter, if that is wide, holds what is free.
+inline bool is_full_for(const Node& lane, std::int64_t slots, const Queued* first) noexcept {
+  const std::int64_t needed = std::max(slots, first != nullptr ? first->demand.slots : 0);
+  return needed > lane.capacity.slots - lane.used.slots;
+}
+
 /// Where a newcomer goes that the learned laning has sent to `path`.
 inline Path& second_thoughts(Transaction& txn, Path& path, const Query& query, int priority) {
   std::optional<Length> lane;
@@ -94,7 +100,8 @@ inline Path& second_thoughts(Transaction& txn, Path& path, const Query& query, i
   if (query.slots > path.lane->most_slots && path.lane->most_slots > 0) {
     lane = Length::lengthy;
   } else if (const Queued* first = txn.ledger.queue.first_in(*path.lane);
-             is_saturated(*path.lane) && (first == nullptr || first->priority <= priority)) {
+             is_full_for(*path.lane, query.slots, first) &&
+             (first == nullptr || first->priority <= priority)) {
     lane = quicker_lane(txn, *path.length(), query.fingerprint, query.slots);
   }
   return lane ? path_in_lane(txn, path, txn.ledger.tree.specs().lane_for(*lane)->name) : path;

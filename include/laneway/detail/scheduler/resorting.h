@@ -78,8 +78,9 @@ inline bool find_room(Transaction& txn, Queued& waiter, Length lane) {
 [[gnu::noinline]] inline bool spill(Transaction& txn) {
   for (const Length length : {Length::lengthy, Length::unknown, Length::brief}) {
     const Node& lane = txn.ledger.tree.lane(*txn.ledger.tree.specs().lane_for(length));
-    Queued* first = is_saturated(lane) ? txn.ledger.queue.first_in(lane) : nullptr;
-    if (first != nullptr && sorted_as(txn, *first) && find_room(txn, *first, length)) return true;
+    Queued* first = txn.ledger.queue.first_in(lane);
+    if (first == nullptr || !is_full_for(lane, 1, first)) continue;
+    if (sorted_as(txn, *first) && find_room(txn, *first, length)) return true;
   }
   return false;
 }
