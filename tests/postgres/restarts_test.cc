@@ -153,8 +153,7 @@ TEST_CASE("Without the preload, the views say what is missing") {
 
 TEST_CASE("It works beside pg_stat_statements, in either order") {
   Cluster cluster;
-  for (const char* libraries :
-       {"laneway, $libdir/pg_stat_statements", "$libdir/pg_stat_statements, laneway"}) {
+  for (const char* libraries : {"laneway, pg_stat_statements", "pg_stat_statements, laneway"}) {
     cluster.start(fmt::format("shared_preload_libraries = '{}'", libraries));
     Session admin = cluster.connect();
     if (admin.run("SELECT to_regclass('laneway_shapes')").empty()) {

@@ -56,10 +56,16 @@ Installation::Installation() : programs_(copy_of(BINDIR)) {
   }
   run_to_end({CMAKE_PROGRAM, "-E", "env", "DESTDIR=" + root_.path().string(), CMAKE_PROGRAM,
               "-DCOMPONENT=postgres", "-P", INSTALL_SCRIPT});
+  // A server that does not follow its programs would otherwise load other libraries from both
+  // places.
+  fs::create_directory(root_.path() / "extension");
+  fs::create_symlink(fs::path(copy_of(PKGLIBDIR)) / "laneway.so",
+                     root_.path() / "extension/laneway.so");
 }
 
 std::string Installation::settings() const {
-  std::string lines = fmt::format("dynamic_library_path = '{}:$libdir'\n", copy_of(PKGLIBDIR));
+  std::string lines =
+      fmt::format("dynamic_library_path = '{}/extension:$libdir'\n", root_.path().string());
   if (SERVER_VERSION >= 18) {
     lines += fmt::format("extension_control_path = '{}:$system'\n", copy_of(SHAREDIR));
   }
