@@ -2,7 +2,7 @@
 # cache or else the environment, chooses another pg_config than the first on the path.
 #
 # Sets PostgresServer_VERSION, _INCLUDE_DIRS, _BINDIR, _PKGLIBDIR and _SHAREDIR.
-set(PG_CONFIG "" CACHE FILEPATH "The pg_config of the server to build the extension for")
+set(PG_CONFIG "" CACHE STRING "The pg_config of the server to build the extension for")
 find_program(pg_config NAMES ${PG_CONFIG} $ENV{PG_CONFIG} NO_CACHE)
 if(NOT PG_CONFIG AND NOT DEFINED ENV{PG_CONFIG})
   find_program(pg_config pg_config NO_CACHE)

@@ -38,11 +38,12 @@ TEST_CASE("full queries with room") {
   CHECK(each.refusals == 0);
 }
 
+// Two of the writes mark the ticket as watched for the observer, on a line that is written anyway.
 TEST_CASE("full queries that are released on another CPU") {
   const Figures each = measure({.releases_elsewhere = true});
   CHECK(each.locks == 0);
   CHECK(each.shared_writes > 1);
-  CHECK(each.shared_writes < 5);
+  CHECK(each.shared_writes < 7);
 }
 
 TEST_CASE("full queries whose run times are learned") {

@@ -20,6 +20,8 @@ class Flags {
     bits_ = static_cast<std::uint8_t>(on ? bits_ | flags.bits_ : bits_ & ~flags.bits_);
   }
 
+  friend bool operator==(Flags, Flags) = default;
+
  private:
   std::uint8_t bits_ = 0;
 };

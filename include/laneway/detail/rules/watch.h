@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "laneway/detail/base/atomic.h"
+#include "laneway/detail/base/change.h"
 #include "laneway/detail/limits/demand.h"
 #include "laneway/slot.h"
 
@@ -66,12 +66,12 @@ struct History {
 /// ticket is.
 struct Watch : History {
   void set_alerts(const Alerts& next) noexcept {
-    alerts.rows.store(next.at.rows, std::memory_order_relaxed);
-    alerts.bytes.store(next.at.bytes, std::memory_order_relaxed);
-    alerts.memory.store(next.at.memory, std::memory_order_relaxed);
-    alerts.cpu.store(next.at.cpu, std::memory_order_relaxed);
-    give_way_from.store(next.give_way_from, std::memory_order_relaxed);
-    duties.store(next.duties, std::memory_order_relaxed);
+    change(alerts.rows, next.at.rows);
+    change(alerts.bytes, next.at.bytes);
+    change(alerts.memory, next.at.memory);
+    change(alerts.cpu, next.at.cpu);
+    change(give_way_from, next.give_way_from);
+    change(duties, next.duties);
   }
 
   /// Returns whether the usage is short of every alert.
@@ -111,14 +111,14 @@ struct Watch : History {
 
   void clear() noexcept {
     for (auto* measure : {&used.rows, &used.bytes, &used.memory, &used.cpu, &most_memory}) {
-      measure->store(0, std::memory_order_relaxed);
+      change(*measure, 0);
     }
     static_cast<History&>(*this) = {};
-    next_look.store(first_look, std::memory_order_relaxed);
+    change(next_look, first_look);
     lowered_since_answer = 0;
     is_metered = false;
     turn = Turn::none;
-    paused_until.store(TimePoint::min(), std::memory_order_relaxed);
+    change(paused_until, TimePoint::min());
   }
 
   Measures<Atomic<std::int64_t>> used;

@@ -110,8 +110,7 @@ inline void begin_governing(Transaction& txn, Ticket& ticket) {
   govern(txn, ticket);
   // Those that start at once from now on will be due no sooner, so they need no alarm of their own.
   Atomic<TimePoint>& next_round = txn.core.next_round;
-  next_round.store(std::min(next_round.load(std::memory_order_relaxed), ticket.watch.due),
-                   std::memory_order_relaxed);
+  change(next_round, std::min(next_round.load(std::memory_order_relaxed), ticket.watch.due));
 }
 
 /// Call before a query's room is given back.

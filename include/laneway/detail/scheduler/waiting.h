@@ -92,10 +92,7 @@ inline void dispatch(Transaction& txn) {
   if (!txn.books.loans.empty()) {
     recall_loans(txn, [&txn](const Node& limit) { return is_contested(txn, limit); });
   }
-  Atomic<bool>& has_waiters = txn.core.has_waiters;
-  if (has_waiters.load(std::memory_order_relaxed) == txn.ledger.queue.empty()) {
-    has_waiters.store(!txn.ledger.queue.empty(), std::memory_order_relaxed);
-  }
+  change(txn.core.has_waiters, !txn.ledger.queue.empty());
 }
 
 /// What holds a waiter.

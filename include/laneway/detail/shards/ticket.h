@@ -131,7 +131,7 @@ struct alignas(64) Ticket : Seat,
     stop.reset();
     watch.clear();
     for (Atomic<bool>* flag : {&is_cancelled, &has_failed, &has_watch}) {
-      flag->store(false, std::memory_order_relaxed);
+      change(*flag, false);
     }
   }
 
