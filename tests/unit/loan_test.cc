@@ -59,7 +59,8 @@ TEST_CASE("A loan of a limit that has been refusing is recalled too") {
   Slot slot = rig->try_acquire();
   for (int attempt = 0; attempt < 3; ++attempt) CHECK_FALSE(rig->try_acquire());
   Borrower borrower;
-  REQUIRE(rig->lend(std::move(slot), borrower.loan));
+  rig->lend(std::move(slot), borrower.loan);
+  REQUIRE(borrower.loan);
   CHECK(rig->try_acquire());
 }
 
