@@ -92,7 +92,11 @@ void Simulation::run(std::uint64_t steps) {
     const bool calm = stretches_++ % 8 == 0;
     const int length =
         calm && steps_ > 0 ? 3000 + workload_.below(2000) : workload_.below(calm ? 300 : 800);
-    for (int i = 0; i < length && steps_ < end; ++i, ++steps_) calm ? calm_step() : busy_step();
+    for (int i = 0; i < length && steps_ < end; ++i, ++steps_) {
+      constexpr std::uint64_t stay = 257;
+      if (steps_ % stay == 0) cpu_.move_to(steps_ / stay % 2);
+      calm ? calm_step() : busy_step();
+    }
   }
 }
 

@@ -8,6 +8,7 @@
 #include "simulation/model.h"
 #include "simulation/referee.h"
 #include "simulation/workload.h"
+#include "support/one_cpu.h"
 #include "support/rig.h"
 
 namespace laneway::test {
@@ -67,6 +68,8 @@ class Simulation {
   Model model_;
   Referee referee_;
   Rig rig_;
+  /// Each processor has its own shard, so a run repeats only if the kernel does not choose them.
+  OnOneCpu cpu_;
   std::uint64_t steps_ = 0;
   int stretches_ = 0;
   Query last_query_;
