@@ -16,6 +16,8 @@ struct Plan {
   int reads_per_second = 2000;
   /// How many pairs of one-second runs measure the overhead.
   int rounds = 15;
+  /// If not zero, the overload is run so many times with the extension, and not with its peers.
+  int cold_starts = 0;
 };
 
 /// The one role of every client. It is not a superuser, which would be exempt.

@@ -20,6 +20,9 @@ int main(int argc, char** argv) {
   app.add_option("--scale", plan.scale, "pgbench's scale")->check(CLI::Range(1, 1000));
   app.add_option("--report-clients", plan.report_clients)->check(CLI::Range(1, 170));
   app.add_option("--reads-per-second", plan.reads_per_second)->check(CLI::Range(1, 1'000'000));
+  app.add_option("--cold-starts", plan.cold_starts,
+                 "Repeat the extension's run, and leave out the others")
+      ->check(CLI::Range(0, 1000));
   app.add_flag("--overhead", wants_overhead, "Measure what the extension costs instead");
   app.add_option("--rounds", plan.rounds, "How often --overhead runs each pair")
       ->check(CLI::Range(1, 100));

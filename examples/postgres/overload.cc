@@ -46,6 +46,29 @@ void measure(const std::string& name, const testbed::Cluster& cluster, const Pla
              reports.size());
 }
 
+void measure_peers(testbed::Cluster& cluster, const Plan& plan) {
+  const std::string direct = cluster.address(role);
+
+  cluster.start(without_extension);
+  measure("No reports", cluster, plan, direct, "");
+  measure("No extension", cluster, plan, direct, direct);
+  cluster.stop();
+
+  if (!Pooler::find_program())
+    return fmt::print("PgBouncer is left out, as it is not installed.\n");
+  // A report is a parallel query, so one at a time may already fill the machine.
+  const int processors = static_cast<int>(std::max(std::thread::hardware_concurrency(), 2U));
+  for (const int size : {processors / 2, processors}) {
+    cluster.start(without_extension);
+    {
+      const Pooler pooler(cluster, read_clients, size);
+      measure(fmt::format("PgBouncer, reports in a pool of {}", size), cluster, plan,
+              pooler.address("reads"), pooler.address("reports"));
+    }
+    cluster.stop();
+  }
+}
+
 }  // namespace
 
 void compare_under_overload(const Plan& plan) {
@@ -56,30 +79,13 @@ void compare_under_overload(const Plan& plan) {
   fmt::print("Each row takes {} s, from a cold start.\n\n", plan.seconds);
   fmt::print("{:<34}{:>9}{:>10}{:>10}{:>10}{:>9}\n", "", "reads", "p50 ms", "p99 ms", "max ms",
              "reports");
-  const std::string direct = cluster.address(role);
-
-  cluster.start(without_extension);
-  measure("No reports", cluster, plan, direct, "");
-  measure("No extension", cluster, plan, direct, direct);
-  cluster.stop();
-
-  // A report is a parallel query, so one at a time may already fill the machine.
-  const int processors = static_cast<int>(std::max(std::thread::hardware_concurrency(), 2U));
-  for (const int size : {processors / 2, processors}) {
-    if (!Pooler::find_program()) break;
-    cluster.start(without_extension);
-    {
-      const Pooler pooler(cluster, read_clients, size);
-      measure(fmt::format("PgBouncer, reports in a pool of {}", size), cluster, plan,
-              pooler.address("reads"), pooler.address("reports"));
-    }
+  if (plan.cold_starts == 0) measure_peers(cluster, plan);
+  for (int run = 0; run < std::max(plan.cold_starts, 1); ++run) {
+    std::filesystem::remove(cluster.data() / "pg_stat/laneway.learned");
+    cluster.start(with_extension);
+    measure("Laneway, with no config", cluster, plan, cluster.address(role), cluster.address(role));
     cluster.stop();
   }
-
-  cluster.start(with_extension);
-  measure("Laneway, with no config", cluster, plan, direct, direct);
-  cluster.stop();
-  if (!Pooler::find_program()) fmt::print("\nPgBouncer is left out, as it is not installed.\n");
 }
 
 }  // namespace laneway::postgres_demo

@@ -30,7 +30,8 @@ class Run {
       handlers_.remove_if([](const Handler& handler) { return handler.is_done; });
       if (next_ == tasks_.size() && handlers_.empty()) break;
       advance(std::min({end, has_thread() ? std::max(tasks_[next_].arrives, now_) : end,
-                        now_ < engine_.halved_at ? engine_.halved_at : end}));
+                        now_ < engine_.halved_at ? engine_.halved_at : end, next_stall_}));
+      if (now_ >= next_stall_) stand_still();
     }
     for (std::size_t index = 0; index < tasks_.size(); ++index) {
       Fate& fate = report_.fates[index];
@@ -62,7 +63,7 @@ class Run {
   [[nodiscard]] Query query_of(const Handler& handler) const {
     const Task& task = tasks_[handler.index];
     const Name lane = !engine_.uses_labels ? "" : task.looks_heavy ? "long" : "short";
-    return {.lane = lane, .user = task.user, .fingerprint = task.fingerprint};
+    return {.lane = lane, .user = task.user, .slots = task.width, .fingerprint = task.fingerprint};
   }
 
   void send(std::size_t index) {
@@ -105,7 +106,8 @@ class Run {
     std::int64_t outside = 0;
     for (const Handler& handler : handlers_) {
       if (!handler.slot) continue;
-      if (!tasks_[handler.index].sleeps) ++(handler.gives_way ? behind : ahead);
+      const Task& task = tasks_[handler.index];
+      if (!task.sleeps) (handler.gives_way ? behind : ahead) += task.width;
       outside += handler.slot.lane() != "long" ? 1 : 0;
     }
     report_.most_outside_long = std::max(report_.most_outside_long, outside);
@@ -142,6 +144,13 @@ class Run {
     if (first != nullptr) reach_stop(*first);
   }
 
+  void stand_still() {
+    for (Handler& handler : handlers_) handler.ran += handler.slot ? engine_.stall : 0;
+    now_ += engine_.stall;
+    next_stall_ = now_ + engine_.stall_every;
+    rig_.clock->advance_to(at_second(now_));
+  }
+
   void reach_stop(Handler& handler) {
     const Task& task = tasks_[handler.index];
     handler.done = handler.next_stop;
@@ -152,7 +161,7 @@ class Run {
     if (handler.done >= task.work) {
       return end(handler, task.fails ? Fate::Kind::failed : Fate::Kind::finished);
     }
-    const double cpu = task.sleeps ? handler.done / 1000 : handler.done;
+    const double cpu = task.width * (task.sleeps ? handler.done / 1000 : handler.done);
     const Advice::Step step =
         handler.slot.try_checkpoint({.cpu_time = at_second(cpu).time_since_epoch()}).step;
     if (step == Advice::Step::stop) return end(handler, Fate::Kind::killed);
@@ -169,6 +178,7 @@ class Run {
   const std::vector<Task>& tasks_;
   const std::int64_t processors_ = processors();
   double now_;
+  double next_stall_ = now_ + engine_.stall_every;
   std::size_t next_ = 0;
   Engine::Report report_;
   std::list<Handler> handlers_;

@@ -26,6 +26,8 @@ struct Task {
   std::string_view user{};
   /// Its client sends it again as soon as it has finished.
   bool loops = false;
+  /// It takes so many slots, and `work` is for each of as many threads.
+  int width = 1;
 };
 
 struct Fate {
@@ -56,6 +58,9 @@ struct Engine {
   double knee = 8;
   /// From this time on, a neighbour takes half of the processors.
   double halved_at = std::numeric_limits<double>::infinity();
+  /// Each time that it has run for so long, the whole machine stands still for `stall`.
+  double stall_every = std::numeric_limits<double>::infinity();
+  double stall = 0;
   /// For each processor. Arrivals beyond these wait for a thread, first come first served.
   std::int64_t threads = 300;
 };

@@ -20,7 +20,11 @@ class Mix {
  public:
   explicit Mix(std::uint64_t seed) : random_(seed) {
     const auto cores = static_cast<double>(processors());
-    const double heavy_rate = load_ * cores / heavy_;
+    const double heavy_rate = load_ * cores / heavy_ / width_;
+    if (one_in(4, "stalls")) {
+      engine.stall_every = between(0.5, 10);
+      engine.stall = engine.stall_every * between(0.005, 0.05);
+    }
     if (one_in(4, "a neighbour")) engine.halved_at = end * between(0.2, 0.6);
     if (one_in(3, "a burst at the start")) {
       for (int i = 0; i < 20 * cores; ++i) add_heavy(0);
@@ -39,6 +43,8 @@ class Mix {
   [[nodiscard]] bool is_light(const Task& task) const {
     return !task.looks_heavy && task.work < heavy_ / 8;
   }
+
+  [[nodiscard]] int width() const { return width_; }
 
   std::string description;
   Engine engine;
@@ -71,6 +77,7 @@ class Mix {
     Task& task = tasks.emplace_back(task_near(time, heavy_, 100));
     task.looks_heavy = true;
     task.sleeps = sleeps_;
+    task.width = width_;
     if (has_outliers_ && one_in(100)) task.work *= 30;
     if (has_kills_) task.killed_at = 4 * heavy_;
     task.fails = has_errors_ && one_in(4);
@@ -92,6 +99,7 @@ class Mix {
   const bool has_kills_ = one_in(3, "kills");
   const bool has_humps_ = one_in(3, "two humps");
   const bool sleeps_ = one_in(6, "I/O");
+  const int width_ = one_in(4, "wide") ? 2 + static_cast<int>(random_() % 3) : 1;
   /// The slots that the heavy queries need, for each processor.
   const double load_ = sleeps_ ? between(2, 25) : between(0.5, 3);
 
@@ -114,7 +122,7 @@ Score score(const Mix& mix, const Config& config, bool uses_labels) {
   std::vector<double> latencies;
   for (std::size_t i = 0; i < fates.size(); ++i) {
     if (!mix.is_light(mix.tasks[i])) {
-      score.heavy_work += fates[i].useful_work;
+      score.heavy_work += fates[i].useful_work * mix.tasks[i].width;
     } else if (fates[i].kind == Fate::Kind::refused) {
       ++score.light_refused;
     } else {
@@ -131,7 +139,7 @@ Score score(const Mix& mix, const Config& config, bool uses_labels) {
 Score best_by_hand(const Mix& mix) {
   std::vector<Score> scores;
   for (const std::int64_t each : {1, 2, 8, 32}) {
-    const std::int64_t slots = each * processors();
+    const std::int64_t slots = std::max<std::int64_t>(each * processors(), mix.width());
     const Limit heavy{.max_concurrency = slots, .max_queue_size = 4 * slots, .gives_way = true};
     scores.push_back(score(mix, {.lanes = {{"short"}, {"long", heavy}}}, true));
   }

@@ -57,7 +57,7 @@ TEST_CASE("dashboards are short when there is nothing else") {
   CHECK(script.lane_of(1) == "short");
 }
 
-TEST_CASE("with no fingerprints, heavy queries of 30 ms do not come to pass as quick") {
+TEST_CASE("with no fingerprints, heavy queries of 30 ms do not come to pass as quick", "[sizes]") {
   Script script;
   const auto cores = static_cast<double>(processors());
   script.add({.work = 0.03}, 400 * processors(), 0.01 / cores);
@@ -315,11 +315,47 @@ TEST_CASE("a quick shape that has stalled does not wait behind wide strangers") 
   }
   REQUIRE(rig->classify(read)->lane == "new");
   std::deque<Client> reports(8);
-  const int width = static_cast<int>(2 * processors());
+  const int width = static_cast<int>(2 * processors() + 1);
   for (Client& report : reports) report.submit(*rig, {.slots = width, .fingerprint = 2});
-  REQUIRE(rig->snapshot().lane("new")->slots_in_use == 2 * width);
+  REQUIRE(rig->snapshot().lane("new")->slots_in_use % width == 0);
   REQUIRE(rig->snapshot().lane("new")->waiting > 0);
   CHECK(rig->try_acquire(read).lane() == "short");
+}
+
+// As in PostgreSQL, where many clients connect at once and then send their first report.
+TEST_CASE("point reads that a crowded machine holds up do not wait for a first burst of reports") {
+  Config config = self_tuning_config(processors());
+  config.lanes[0].limit = {};
+  const Rig rig(config);
+  const Query read{.fingerprint = 1};
+  const auto run_reads = [&](std::size_t at_once, Duration run_time) {
+    std::vector<Slot> running(at_once);
+    for (Slot& slot : running) slot = rig->try_acquire(read);
+    rig.clock->advance(run_time);
+    for (const Slot& slot : running) (void)slot.try_checkpoint({.cpu_time = 30us});
+  };
+  for (int run = 0; run < 2000; ++run) run_reads(1, 30us);
+  std::deque<Client> reports(90);
+  const int width = GENERATE(1, 3);
+  const auto send_reports = [&] {
+    for (Client& report : reports) report.submit(*rig, {.slots = width, .fingerprint = 2});
+  };
+
+  SECTION("one after another") {
+    for (int run = 0; run < 8; ++run) run_reads(2, 8ms);
+    send_reports();
+  }
+  SECTION("all at once, for long") {
+    run_reads(8, 200ms);
+    send_reports();
+  }
+  std::deque<Client> readers(8);
+  for (Client& reader : readers) reader.submit(*rig, read);
+  rig.clock->advance(30us);
+  REQUIRE(readers[0].slot);
+  (void)readers[0].slot.try_checkpoint({.cpu_time = 30us});
+  readers[0].slot.release();
+  for (const Client& reader : readers) CHECK_FALSE(reader.waiter.is_waiting());
 }
 
 }  // namespace

@@ -14,9 +14,13 @@ TEST_CASE("the limit grows quickly for queries that sleep") {
   const Engine engine{.has_checkpoints = GENERATE(true, false)};
   const Shapes shapes = GENERATE(Shapes::none, Shapes::one);
   Script script;
-  script.add({.work = 2, .fingerprint = 1, .sleeps = true}, 1500, 0.04, shapes).run(engine);
-  fmt::print("Of 25 sleepers a second, {} were refused\n", script.count(Fate::Kind::refused, 2));
-  CHECK(script.count(Fate::Kind::refused, 2, 20) == 0);
+  const double gap = 0.08 / static_cast<double>(processors());
+  script.add({.work = 2, .fingerprint = 1, .sleeps = true}, 750 * processors(), gap, shapes)
+      .run(engine);
+  fmt::print("Of {} sleepers a second, {} were refused\n", 1 / gap,
+             script.count(Fate::Kind::refused, 2));
+  // From a limit of 1 there are fewer runs to learn from.
+  CHECK(script.count(Fate::Kind::refused, 2, processors() > 1 ? 20 : 30) == 0);
   CHECK(script.slowest(2, 45) < 2.1);
 }
 
@@ -64,7 +68,8 @@ TEST_CASE("a limit that sleepers have raised falls again") {
 }
 
 // As PostgreSQL is: a shape for each statement, no checkpoints, and clients that wait their turn.
-TEST_CASE("with no checkpoints, point reads stay quick beside looping reports and writes") {
+TEST_CASE("with no checkpoints, point reads stay quick beside looping reports and writes",
+          "[sizes]") {
   constexpr double read = 5e-5;
   constexpr double report = 0.1;
   constexpr double commit = 8e-3;

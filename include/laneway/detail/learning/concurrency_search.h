@@ -78,6 +78,9 @@ class ConcurrencySearch {
   std::int64_t guess_;
   /// For doubling that or, if negative, halving it. No one query decides.
   int votes_ = 0;
+  /// Of the last `looks_` shares or so.
+  double mean_share_ = 0;
+  std::int64_t looks_ = 0;
   /// Each entry of another kind cancels many of them.
   int quick_entries_ = 0;
   bool serves_quick_ = false;
@@ -121,9 +124,14 @@ inline void ConcurrencySearch::resume_at(std::int64_t limit) noexcept {
 }
 
 inline void ConcurrencySearch::note_share(double share, std::int64_t wanted) noexcept {
-  const double load = share * static_cast<double>(guess_) / static_cast<double>(processors_);
+  const double crowd = static_cast<double>(guess_) / static_cast<double>(processors_);
+  const double load = share * crowd;
   votes_ = std::clamp(votes_ + (load < 1.0 / 16 ? 1 : load > 1.0 / 8 ? -1 : 0), -3, 3);
-  if (votes_ == 3 && guess_ < 32 * processors_ && 2 * wanted > guess_) {
+  // A query that gives way to busy ones gets as little as one that sleeps, but then those tell too.
+  looks_ = std::min(looks_ + 1, 4 * processors_);
+  mean_share_ += (share - mean_share_) / static_cast<double>(looks_);
+  if (votes_ == 3 && mean_share_ * crowd < 1.0 / 16 && guess_ < 32 * processors_ &&
+      2 * wanted > guess_) {
     guess_ *= 2;
     if (guess_ > settled_limit()) sprint_from(std::min(guess_, 2 * settled_limit()));
   } else if (votes_ == -3 && guess_ > processors_) {
@@ -133,7 +141,7 @@ inline void ConcurrencySearch::note_share(double share, std::int64_t wanted) noe
 }
 
 inline void ConcurrencySearch::note_entry(bool is_quick) noexcept {
-  constexpr int most = 2048;
+  constexpr int most = 256;
   quick_entries_ = std::clamp(quick_entries_ + (is_quick ? 1 : -most / 8), 0, most);
   if (quick_entries_ == most) serves_quick_ = true;
   if (quick_entries_ == 0 && std::exchange(serves_quick_, false) && limit_ > guess_) {
@@ -195,7 +203,7 @@ inline std::int64_t ConcurrencySearch::neighbour() const noexcept {
   const std::int64_t here = limit_;
   const double all = static_cast<double>(here) + beside_;
   const std::int64_t there = std::llround((goes_up_ ? all * factor : all / factor) - beside_);
-  return goes_up_ ? std::min({std::max(there, here + 1), 4 * here, bounds_.max})
+  return goes_up_ ? std::min({std::max(there, here + 1), 2 * here, bounds_.max})
                   : std::max(std::min(there, here - 1), bounds_.min);
 }
 

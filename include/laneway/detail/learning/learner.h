@@ -65,9 +65,14 @@ class Learner {
     if (const Shape* shape = shapes.find(fingerprint); shape != nullptr && shape->times.count > 0) {
       return shape->times.forecast();
     }
-    if (const Average& others = average_in(lane); others.count > 0) return others.forecast();
     const Seconds guess(lane == Length::lengthy ? scale.heavy() : 0);
-    return {guess, guess, guess};
+    const Average& others = average_in(lane);
+    Forecast forecast = others.count > 0 ? others.forecast() : Forecast{guess, guess, guess};
+    // A stranger may take its whole trial, so it ranks after those that are known to be quicker.
+    if (lane == Length::unknown) {
+      forecast.typical = std::max<Seconds>(forecast.typical, scale.allowance_in(*lane));
+    }
+    return forecast;
   }
 
   /// `crowding` is at least 1. Returns the logarithm of how much slower this run was than a fixed
@@ -87,7 +92,7 @@ class Learner {
         if (shape.times.count > 0) log_mark = shape.times.log_mark;
         if (sample.kind != Sample::Kind::killed || !is_brief) {
           shape.note_size(sample, likely_size(sample, size),
-                          scale.bounds(sample.cpu > Duration()).second);
+                          scale.bounds(sample.cpu > Duration()).second, scale.patience());
         }
         if (seconds) shape.note_time(sample, *seconds);
         shape.note_memory(sample);

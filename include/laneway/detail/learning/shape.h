@@ -68,18 +68,22 @@ struct Shape {
     return least;
   }
 
-  /// A size past `most` is slow.
-  void note_size(const Sample& sample, double size, Duration most) noexcept {
-    // One query that runs on and on does not undo a good record.
-    if (!sample.has_overrun || !is_trusted())
-      sizes = {static_cast<float>(size), sizes[0], sizes[1]};
+  /// A size past `most` is slow. A crowd on the processors may last for `patience`.
+  void note_size(const Sample& sample, double size, Duration most, Duration patience) noexcept {
     has_cpu_times = sample.cpu > Duration();
-    if (Seconds(size) <= most) {
+    const bool is_quick = Seconds(size) <= most;
+    // A stall or a lock holds up whatever is running, so slow runs that overlap are one event.
+    const bool is_same_event = !is_quick && sample.cpu <= most && sample.started < slow_until;
+    const bool may_be_crowded = has_cpu_times && is_trusted() && sample.ran < patience;
+    // Nor does one query that runs on and on undo a good record.
+    if (!(is_same_event && may_be_crowded) && !(sample.has_overrun && is_trusted())) {
+      sizes = {static_cast<float>(size), sizes[0], sizes[1]};
+    }
+    if (is_quick) {
       merit = std::min(merit + 1, 32);
-    } else if (!sample.has_overrun && (sample.cpu > most || sample.started >= slow_until)) {
-      // A stall or a lock holds up whatever is running, so slow runs that overlap are one event.
+    } else if (!sample.has_overrun && !is_same_event) {
       merit /= 2;
-      slow_until = saturating_add(sample.started, sample.ran);
+      slow_until = saturating_add(sample.started, may_be_crowded ? patience : sample.ran);
     }
     if (sample.kind == Sample::Kind::overrun) {
       if (!has_cpu_times && !sample.has_overrun) overruns = std::min(overruns + 48, 128);
@@ -128,7 +132,7 @@ struct Shape {
   bool has_cpu_times = false;
   /// Quick runs add to it, and slow ones halve it.
   int merit = 0;
-  /// How many more of its queries may try a quicker lane when their own is full.
+  /// How many more of its queries may try another lane when their own is full.
   int passes = 0;
   /// Rises for each query that overruns with no checkpoints, and falls for each that ends.
   int overruns = 0;

@@ -65,21 +65,20 @@ inline std::optional<Length> sorted_as(const Transaction& txn, const Ticket& tic
   return is_sorted ? path.length() : std::nullopt;
 }
 
-/// The quicker lane that a query may try instead of its own, which is full. That one may be held up
-/// for long by heavy queries, and only a run can show that this is not another.
-inline std::optional<Length> quicker_lane(Transaction& txn, Length own, std::uint64_t fingerprint,
-                                          std::int64_t slots) {
-  if (own == Length::brief) return std::nullopt;
+/// The lane outside the long one that a query may try instead of its own, which is full. That one
+/// may be held up for long by heavy queries, and only a run can show that this is not another.
+inline std::optional<Length> other_lane(Transaction& txn, Length own, std::uint64_t fingerprint,
+                                        std::int64_t slots) {
   Learner& learner = txn.books.tuner.learner();
   const Shape* shape = learner.shapes.find(fingerprint);
   if (shape != nullptr && shape->passes == 0) return std::nullopt;
   const LimitSpecs& specs = txn.ledger.tree.specs();
   const LimitSpec& for_short = *specs.lane_for(Length::brief);
   const bool tries_new =
-      own == Length::lengthy && has_spare(txn, *specs.lane_for(Length::unknown), slots);
+      own != Length::unknown && has_spare(txn, *specs.lane_for(Length::unknown), slots);
   if (!tries_new) {
     // The short lane keeps a slot for its own, and takes few strangers however large it is.
-    if (!has_spare(txn, for_short, slots + 1)) return std::nullopt;
+    if (own == Length::brief || !has_spare(txn, for_short, slots + 1)) return std::nullopt;
     const std::int64_t in_use = txn.ledger.tree.lane(for_short).used.slots;
     if (shape == nullptr && in_use + slots > 2 * specs.processors) return std::nullopt;
   }
@@ -102,7 +101,7 @@ inline Path& second_thoughts(Transaction& txn, Path& path, const Query& query, i
   } else if (const Queued* first = txn.ledger.queue.first_in(*path.lane);
              is_full_for(*path.lane, query.slots, first) &&
              (first == nullptr || first->priority <= priority)) {
-    lane = quicker_lane(txn, *path.length(), query.fingerprint, query.slots);
+    lane = other_lane(txn, *path.length(), query.fingerprint, query.slots);
   }
   return lane ? path_in_lane(txn, path, txn.ledger.tree.specs().lane_for(*lane)->name) : path;
 }

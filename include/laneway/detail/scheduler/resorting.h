@@ -64,8 +64,8 @@ inline bool find_room(Transaction& txn, Queued& waiter, Length lane) {
 
   // Strangers pass only as they arrive, or a burst of them would leave no way in for the next.
   if (shape != nullptr && due == lane) {
-    const std::optional<Length> quicker = quicker_lane(txn, lane, fingerprint, waiter.demand.slots);
-    if (quicker && send_to(txn, waiter, *quicker, false)) return true;
+    const std::optional<Length> other = other_lane(txn, lane, fingerprint, waiter.demand.slots);
+    if (other && send_to(txn, waiter, *other, false)) return true;
   }
   // An automatic limit can then find out that there is room for more.
   const LimitSpec& for_long = *txn.ledger.tree.specs().lane_for(Length::lengthy);
