@@ -35,7 +35,7 @@ class Run {
     }
     for (std::size_t index = 0; index < tasks_.size(); ++index) {
       Fate& fate = report_.fates[index];
-      if (fate.kind == Fate::Kind::unfinished) fate.latency = now_ - tasks_[index].arrives;
+      if (fate.kind == Fate::Kind::unfinished) fate.latency = age_of(tasks_[index]);
     }
     for (const Handler& handler : handlers_) {
       if (!handler.is_done) report_.fates[handler.index].useful_work += handler.done;
@@ -58,6 +58,14 @@ class Run {
 
   [[nodiscard]] bool has_thread() const {
     return next_ < tasks_.size() && std::ssize(handlers_) < engine_.threads * processors_;
+  }
+
+  [[nodiscard]] double age_of(const Task& task) const {
+    double age = now_ - task.arrives;
+    for (auto end = stall_ends_.rbegin(); end != stall_ends_.rend() && *end > task.arrives; ++end) {
+      age -= std::min(*end - task.arrives, engine_.stall);
+    }
+    return age;
   }
 
   [[nodiscard]] Query query_of(const Handler& handler) const {
@@ -92,7 +100,7 @@ class Run {
     const Task& task = tasks_[handler.index];
     Fate& fate = report_.fates[handler.index];
     const bool is_finished = kind == Fate::Kind::finished;
-    fate = {kind, now_ - task.arrives, fate.useful_work + (is_finished ? handler.done : 0)};
+    fate = {kind, age_of(task), fate.useful_work + (is_finished ? handler.done : 0)};
     handler.is_done = true;
     if (kind == Fate::Kind::failed) handler.slot.fail();
     handler.slot.release();
@@ -146,7 +154,7 @@ class Run {
 
   void stand_still() {
     for (Handler& handler : handlers_) handler.ran += handler.slot ? engine_.stall : 0;
-    now_ += engine_.stall;
+    stall_ends_.push_back(now_ += engine_.stall);
     next_stall_ = now_ + engine_.stall_every;
     rig_.clock->advance_to(at_second(now_));
   }
@@ -179,6 +187,7 @@ class Run {
   const std::int64_t processors_ = processors();
   double now_;
   double next_stall_ = now_ + engine_.stall_every;
+  std::vector<double> stall_ends_;
   std::size_t next_ = 0;
   Engine::Report report_;
   std::list<Handler> handlers_;

@@ -34,7 +34,8 @@ struct Fate {
   enum class Kind : std::uint8_t { unfinished, finished, refused, killed, failed };
 
   Kind kind = Kind::unfinished;
-  /// From its arrival to its end, or to the end of the run.
+  /// From its arrival to its end, or to the end of the run. It leaves out the machine's stalls,
+  /// which would hide what admission does.
   double latency = 0;
   /// Leaves out what was thrown away.
   double useful_work = 0;

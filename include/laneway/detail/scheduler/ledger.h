@@ -164,9 +164,9 @@ class Ledger {
         if (path->passes_through(node)) adopt_all(*path, now);
       }
     } else {
-      for (const Shard* shard : held) {
-        for (const std::unique_ptr<Ticket>& ticket : shard->tickets.all()) {
-          if (ticket->route.load(std::memory_order_relaxed) && passes(*ticket)) adopt(*ticket, now);
+      for (Shard* shard : held) {
+        for (Ticket& ticket : shard->tickets.all()) {
+          if (ticket.route.load(std::memory_order_relaxed) && passes(ticket)) adopt(ticket, now);
         }
       }
     }

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
+
 #include <utility>
 
 #include "laneway/detail/scheduler/records.h"
@@ -169,14 +169,15 @@ enum class Among : std::uint8_t { shards, all };
 /// it calls `between`, with none held, and with how many pieces of work they were.
 template <class Visit, class Between>
 void for_each_ticket(Transaction& txn, Among among, Visit visit, Between between) {
-  const auto visit_pool = [&](const TicketPool& pool, Shard* shard) {
+  const auto visit_pool = [&](TicketPool& pool, Shard* shard) {
     constexpr std::size_t batch = 128;
     for (std::size_t next = 0, visited = batch; visited == batch; next += visited) {
       {
         const ShardLock lock = shard != nullptr ? ShardLock(*shard) : ShardLock();
         visited = std::min(batch, pool.all().size() - next);
-        for (const auto& ticket : std::span(pool.all()).subspan(next, visited)) {
-          if (ticket->stage != Ticket::Stage::spare) visit(*ticket);
+        for (std::size_t index = next; index < next + visited; ++index) {
+          if (Ticket& ticket = pool.all()[index]; ticket.stage != Ticket::Stage::spare)
+            visit(ticket);
         }
       }
       between(visited);

@@ -28,7 +28,14 @@ struct Seat {
     return restartable::increment_even(turns, cpu, bits_of(cost), tuned_offer);
   }
 
-  bool put_back() noexcept { return restartable::increment(turns, tuned_offer); }
+  bool put_back() noexcept {
+    if (tuned_offer.load(std::memory_order_relaxed) == 0) return false;
+    // The next query looks here first, so that a few seats serve and stay in the cache. After the
+    // increment the scheduler may be gone.
+    if (ring_start->load(std::memory_order_relaxed) != this)
+      ring_start->store(this, std::memory_order_release);
+    return restartable::increment(turns, tuned_offer);
+  }
 
   bool take_portably(double cost) noexcept {
     std::uint64_t seen = turns.load(std::memory_order_acquire);
@@ -65,6 +72,8 @@ struct Seat {
   Atomic<std::uint64_t> portable_offer{0};
   /// The seats of one processor and one sign of priority form a ring. Publishes that seat.
   Atomic<Seat*> next_in_ring{this};
+  /// Its place in `SeatRow::first`. It is set before the first offer.
+  Atomic<Seat*>* ring_start = nullptr;
   /// Read by `Slot::cancelled`; publishes nothing else.
   Atomic<bool> is_cancelled{false};
   /// Read by `teaches`; publishes nothing else.
@@ -75,7 +84,7 @@ struct Seat {
 
 /// Where the queries on one processor look for a seat, by whether their priority is negative.
 struct alignas(64) SeatRow {
-  /// Null if none is on offer. Publishes that seat.
+  /// A hint: it may be null, or a seat that is no longer on offer. Publishes that seat.
   std::array<Atomic<Seat*>, 2> first{};
 };
 

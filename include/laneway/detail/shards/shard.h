@@ -54,6 +54,7 @@ class alignas(64) Shard {
     if (ring.seats.size() == most_seats) return nullptr;
     Ticket& seat = tickets.make();
     seat.ring = sign;
+    seat.ring_start = &row_.first[sign];
     if (!ring.seats.empty()) {
       seat.next_in_ring.store(ring.seats.front(), std::memory_order_relaxed);
       ring.seats.back()->next_in_ring.store(&seat, std::memory_order_release);

@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <deque>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <stop_token>
 #include <string_view>
@@ -199,18 +201,18 @@ class TicketPool {
 
   void put_back(Ticket& ticket) noexcept { ticket.next_spare = std::exchange(spare_, &ticket); }
 
-  [[gnu::noinline]] Ticket& make() {
-    return *all_.emplace_back(std::make_unique<Ticket>(core_, home_));
-  }
+  [[gnu::noinline]] Ticket& make() { return all_.emplace_back(core_, home_); }
 
   /// Spare ones too. Each keeps its index.
-  [[nodiscard]] const std::vector<std::unique_ptr<Ticket>>& all() const noexcept { return all_; }
+  [[nodiscard]] std::pmr::deque<Ticket>& all() noexcept { return all_; }
 
  private:
   Ticket* spare_ = nullptr;
   Core& core_;
   Shard* home_;
-  std::vector<std::unique_ptr<Ticket>> all_;
+  /// Whichever threads made them, they lie together, on few pages.
+  std::pmr::monotonic_buffer_resource memory_{4 * sizeof(Ticket), std::pmr::new_delete_resource()};
+  std::pmr::deque<Ticket> all_{&memory_};
 };
 
 }  // namespace laneway::detail
