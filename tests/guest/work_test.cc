@@ -57,6 +57,23 @@ TEST_CASE_METHOD(OnOneCpu, "A query that fills a lane's reserve and a group's ta
   check_takes_no_lock(*rig, {.lane = "l", .group = "g"});
 }
 
+TEST_CASE_METHOD(OnOneCpu, "A rush of quick shapes that never repeat is learned in batches") {
+  const Rig rig(self_tuning_config(processors()));
+  std::uint64_t shapes = 0;
+  const auto run = [&](Duration run_time) {
+    const Slot slot = rig->try_acquire({.fingerprint = ++shapes});
+    rig.clock->advance(run_time);
+  };
+  const auto rush = [&] {
+    for (int i = 0; i < 2000; ++i) run(std::chrono::microseconds(20));
+  };
+  rush();
+  CHECK(locks_for(*rig, rush) < 100);
+  run(std::chrono::milliseconds(1));
+  run(std::chrono::microseconds(20));
+  CHECK(rig->classify({.fingerprint = shapes})->lane == "short");
+}
+
 TEST_CASE("An operator's call lets go of the lock every few hundred groups or waiters") {
   constexpr int users = 2000;
   constexpr int waiters = 10'000;

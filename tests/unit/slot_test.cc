@@ -78,6 +78,20 @@ TEST_CASE("A stop token taken after the cancel is already stopped") {
   CHECK(slot.stop_token().stop_requested());
 }
 
+TEST_CASE("Cancelling finds every query with the id among many, and no other") {
+  const Rig rig(Config{});
+  const std::string ending = GENERATE("", "-with-the-same-ending");
+  const auto id_of = [&](std::size_t number) { return std::to_string(number % 5) + ending; };
+  std::vector<Slot> running(2000);
+  for (std::size_t i = 0; i < running.size(); ++i) running[i] = rig->acquire({.id = id_of(i)});
+  Slot named_late = rig->acquire({.memory = 1_MiB});
+  named_late = rig->yield(std::move(named_late), {.id = id_of(3)});
+
+  CHECK(rig->cancel(id_of(3)) == 401);
+  CHECK(named_late.cancelled());
+  for (std::size_t i = 0; i < running.size(); ++i) REQUIRE(running[i].cancelled() == (i % 5 == 3));
+}
+
 TEST_CASE("Cancelling the empty id cancels nothing") {
   const Rig rig(total_of(1));
   const Slot slot = rig->acquire();

@@ -31,13 +31,14 @@ class Learner {
     return digest ? digest->memory() : 0;
   }
 
-  /// Whether a run should be learned from at once, since it may change where the next one goes.
-  [[nodiscard]] bool is_news(const Sample& sample) const noexcept {
+  /// Whether a run should be learned from at once, since it may change where the next one goes. In
+  /// a `rush`, a quick stranger can wait, or shapes that never repeat would all take the lock.
+  [[nodiscard]] bool is_news(const Sample& sample, bool rush) const noexcept {
     if (sample.kind != Sample::Kind::finished || !scale.is_settled()) return true;
     if (sample.fingerprint == 0) return false;
     const std::optional<Digest> digest = shapes.digest_of(sample.fingerprint);
-    if (!digest) return true;
     const Seconds ran(seconds_of(sample));
+    if (!digest) return !rush || ran > scale.threshold() || sample.most_memory > 0;
     const bool is_brief = digest->length(scale) == Length::brief;
     return ran >= Shape::surprising_ratio * digest->typical() ||
            ran * Shape::surprising_ratio <= digest->typical() ||

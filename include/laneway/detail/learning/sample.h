@@ -46,6 +46,12 @@ struct Sample {
 /// The runs that one shard has seen and nobody has learned from yet.
 class Samples {
  public:
+  /// Whether this run follows the last so closely that the batch will soon be full.
+  bool comes_quickly(const Sample& sample) noexcept {
+    return sample.started < saturating_add(std::exchange(last_start_, sample.started),
+                                           std::chrono::microseconds(100));
+  }
+
   /// False if it is time to learn from them.
   bool try_add(const Sample& sample) noexcept {
     using std::chrono::milliseconds;
@@ -61,6 +67,7 @@ class Samples {
   std::span<const Sample> take() noexcept { return {items_.data(), std::exchange(size_, 0)}; }
 
  private:
+  TimePoint last_start_ = TimePoint::min();
   std::size_t size_ = 0;
   std::array<Sample, 128> items_{};
 };

@@ -12,24 +12,9 @@
 #include "laneway/detail/base/lazy.h"
 #include "laneway/detail/parking/deliveries.h"
 #include "laneway/detail/parking/sleeper.h"
-#include "laneway/observer.h"
+#include "laneway/detail/shards/query_copy.h"
 
 namespace laneway::detail {
-
-/// An event that can be told after its query has gone.
-class Tidings {
- public:
-  explicit Tidings(const Event& event) : event_(event), query_(*event.query) {}
-
-  const Event& event() noexcept {
-    event_.query = &query_.get();
-    return event_;
-  }
-
- private:
-  Event event_;
-  QueryCopy query_;
-};
 
 /// What has been decided under the lock and must be done after it: waking threads, and anything
 /// that runs or destroys host code. It owns all that it needs, since by then another thread may

@@ -124,6 +124,11 @@ class Plan {
     to.group_name = {to.group_text.data(), to.group_text.size()};
   }
 
+  void apply_all(const Query& query, const Clock* clock, Destination& to) const {
+    apply_strategies(query, clock, to);
+    apply_selectors(query, to);
+  }
+
   const Config config;
   const std::shared_ptr<const LimitSpecs> limits;
   const Selectors selectors;

@@ -356,8 +356,7 @@ LANEWAY_DEFINE std::vector<LearnedShape> QueryScheduler::shapes() const {
 LANEWAY_DEFINE absl::StatusOr<Classification> QueryScheduler::classify(const Query& query) const {
   const std::shared_ptr<const detail::Plan> plan = detail::borrow_plan(*core_);
   detail::Destination to;
-  plan->apply_strategies(query, core_->clock.get(), to);
-  plan->apply_selectors(query, to);
+  plan->apply_all(query, core_->clock.get(), to);
   if (const std::optional<Rejection> no_path = to.fault()) return to_status(*no_path);
   const detail::LimitSpec* lane = plan->lane(to.lane);
   return Classification{.priority = to.priority,

@@ -170,7 +170,12 @@ class Arrival {
 
   void name_late(Ticket& ticket) {
     ticket.label.set(query_.id, query_.user);
-    if (ticket.home == nullptr) books_.ids.add(ticket);
+    if (ticket.home == nullptr) {
+      books_.ids.add(ticket);
+    } else {
+      const ShardLock shard(*ticket.home);
+      ticket.home->tickets.note_id(ticket, query_.id);
+    }
     if (!std::exchange(ticket.is_timed, true)) ticket.started = txn_.now();
   }
 
@@ -211,8 +216,7 @@ class Arrival {
   }
 
   void hand_over() {
-    start(txn_, ticket(), request_, {});
-    if (terms_.forced_at_age) ticket().backdate(*terms_.forced_at_age, txn_.now);
+    start(txn_, ticket(), request_, {}, terms_.forced_at_age);
     begin_governing(txn_, ticket());
     SlotAccess::admit(answer_, ticket(), request_.priority);
   }

@@ -112,6 +112,7 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
   Ticket* seat = terms != 0 ? shard.spare_seat(priority < 0) : nullptr;
   Ticket& ticket = seat != nullptr ? *seat : shard.tickets.take();
   ticket.describe(query, core.is_observed);
+  if (!query.id.empty()) shard.tickets.note_id(ticket, query.id);
   note_start(ticket, route.path, route.traits, demand, priority, route.is_timed, now);
   if (route.traits.has(Trait::governed)) {
     Alerts alerts = route.first_alerts;
@@ -150,7 +151,9 @@ inline bool release_at_once(Ticket& ticket) noexcept {
   if (route->is_timed) {
     if (const Learner* learner = shard.plan->learner.get(); learner && teaches(ticket)) {
       const Sample sample = sample_of(ticket, route->length, now());
-      if (learner->is_news(sample) || !shard.samples.try_add(sample)) return false;
+      if (learner->is_news(sample, shard.samples.comes_quickly(sample)) ||
+          !shard.samples.try_add(sample))
+        return false;
     }
     if (core.records_timings) {
       const Duration ran = ticket.run_time(now());

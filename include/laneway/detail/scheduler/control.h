@@ -148,10 +148,11 @@ inline void set_memory_pressure(Core& core, MemoryPressure pressure) {
   if (txn.ledger.tree.set_strained(pressure != MemoryPressure::none)) revise(txn);
 }
 
-/// Stops the queries in `found`, and any other that `is_meant`. Returns to how many that is news.
+/// Stops the queries that `is_meant`, all of which have this `id` unless it is empty. Returns to
+/// how many that is news.
 template <class IsMeant>
-std::size_t cancel_where(Transaction& txn, std::vector<Ticket*> found, Among among,
-                         IsMeant is_meant) {
+std::size_t cancel_where(Transaction& txn, std::string_view id, IsMeant is_meant) {
+  std::vector<Ticket*> found = id.empty() ? std::vector<Ticket*>() : txn.books.ids.find(id);
   std::size_t count = 0;
   // A ticket that runs on credit can end as soon as its shard is let go. A wait cannot be ended
   // until then.
@@ -170,23 +171,23 @@ std::size_t cancel_where(Transaction& txn, std::vector<Ticket*> found, Among amo
     }
   };
   stop_found();
-  for_each_ticket(txn, among, visit, [&](std::size_t pieces) {
+  const auto between = [&](std::size_t pieces) {
     stop_found();
     txn.pace(pieces);
-  });
+  };
+  for_each_ticket(txn, id.empty() ? Among::all : Among::shards, visit, between, id);
   return count;
 }
 
 inline std::size_t cancel(Core& core, std::string_view id) {
   if (id.empty()) return 0;
   Transaction txn(core);
-  return cancel_where(txn, txn.books.ids.find(id), Among::shards,
-                      [id](const Ticket& ticket) { return ticket.label.id() == id; });
+  return cancel_where(txn, id, [id](const Ticket& ticket) { return ticket.label.id() == id; });
 }
 
 inline std::size_t cancel_overdue(Core& core, Duration age) {
   Transaction txn(core);
-  return cancel_where(txn, {}, Among::all, [&](const Ticket& ticket) {
+  return cancel_where(txn, {}, [&](const Ticket& ticket) {
     return ticket.has_started && !ticket.label.empty() &&
            std::max(txn.now() - ticket.started, Duration()) >= age;
   });

@@ -9,6 +9,7 @@
 
 #include "laneway/detail/rules/judge.h"
 #include "laneway/detail/scheduler/moving.h"
+#include "laneway/detail/scheduler/recalls.h"
 
 // Under the lock: what rules and the watch list do to queries.
 namespace laneway::detail {

@@ -88,7 +88,10 @@ class Ledger {
   /// The waiter that is sure to be next and to fit if `demand` is refunded, and asks for just that.
   [[nodiscard]] Queued* heir_to(const Path& path, const Demand& demand) const noexcept {
     Queued* first = path.version == tree.version() ? queue.head_of_only_line(path) : nullptr;
-    if (first == nullptr || path.traits.any() || first->demand.slots != demand.slots ||
+    // Rules and observers have no say in who starts, but a learner has.
+    Flags<Trait> bearing = path.traits;
+    bearing.set(Trait::governed, tree.specs().learns);
+    if (first == nullptr || bearing.any() || first->demand.slots != demand.slots ||
         first->demand.memory != demand.memory) {
       return nullptr;
     }

@@ -56,8 +56,7 @@ inline bool covers(const Ticket& room, const Query& query) {
     return false;
   }
   Destination to;
-  plan->apply_strategies(query, core.clock.get(), to);
-  plan->apply_selectors(query, to);
+  plan->apply_all(query, core.clock.get(), to);
   Transaction txn(core);
   if (room.is_cancelled.load(std::memory_order_relaxed) || to.has_long_value) return false;
   std::optional<Rejection> no_path;
@@ -75,9 +74,8 @@ inline Ticket& start_on_loan(Transaction& txn, const Ticket& room, const Query& 
                         .demand = room.demand,
                         .priority = room.priority,
                         .takes_grant = ticket.takes_grant};
-  start(txn, ticket, request, {});
+  start(txn, ticket, request, {}, age);
   ticket.cost = demand_of(query).cost;
-  ticket.backdate(age, txn.now);
   return ticket;
 }
 

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cassert>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
+#include <string_view>
 #include <utility>
 
 #include "laneway/detail/scheduler/records.h"
@@ -39,13 +40,16 @@ inline void recycle(Transaction& txn, Ticket& ticket) {
   txn.books.tickets.put_back(ticket);
 }
 
-/// Notes the start of a query that has been charged, or that bypasses.
-inline void start(Transaction& txn, Ticket& ticket, const Request& request, Duration waited) {
+/// Notes the start of a query that has been charged, or that bypasses. It has an `age` if it has
+/// been running elsewhere.
+inline void start(Transaction& txn, Ticket& ticket, const Request& request, Duration waited,
+                  std::optional<Duration> age = {}) {
   Path& path = *request.path;
   const bool is_first = !ticket.has_started;
   note_start(ticket, path, path.traits, request.demand, request.priority,
              times_all(txn.core, txn.books.tuner.is_on()), txn.now);
   ticket.takes_grant = request.takes_grant;
+  if (age) ticket.backdate(*age, txn.now);
   if (!is_first) return;
   if (!ticket.bypasses) {
     ++path.tally.outcomes.admitted;
@@ -123,64 +127,24 @@ inline bool signal(Transaction& txn, Ticket& ticket, const Rejection& reason) {
   return true;
 }
 
-inline void recall(Transaction& txn, Ticket& room) {
-  txn.books.loans.remove(room);
-  signal(txn, room, {});
-}
-
-/// Recalls the loans at the limits that `is_meant`. Returns whether there were any.
-template <class IsMeant>
-[[gnu::noinline]] bool recall_loans(Transaction& txn, IsMeant is_meant) {
-  if (!txn.books.loans.any_limit(is_meant)) return false;
-  for (Ticket& room : txn.books.loans.tickets()) {
-    const auto& nodes = room.path->nodes;
-    if (std::any_of(nodes.begin(), nodes.end(), [&](Node* node) { return is_meant(*node); })) {
-      recall(txn, room);
-    }
-  }
-  return true;
-}
-
-inline void recall_loans(Transaction& txn) {
-  recall_loans(txn, [](const Node& /*limit*/) { return true; });
-}
-
-/// Whether a query on a loan would take a limit past its value, or could be in a waiter's way
-/// there.
-inline bool is_contested(const Transaction& txn, const Node& node) noexcept {
-  const Demand& most = node.capacity;
-  const std::int64_t spare = most.slots - node.used.slots - node.withheld;
-  if (node.gates.any() || spare < 0 || node.used.memory > most.memory ||
-      node.used.cost() > most.cost) {
-    return true;
-  }
-  if (node.waiting == 0) return false;
-  const auto& branches = node.group->branches;
-  const auto needs_budget = [](const Branch* branch) { return branch->needs != 0; };
-  return spare < txn.ledger.queue.widest() ||
-         ((most.memory != no_bound || std::isfinite(most.cost)) &&
-          std::any_of(branches.begin(), branches.end(), needs_budget));
-}
-
 /// Which tickets `for_each_ticket` visits.
 enum class Among : std::uint8_t { shards, all };
 
 /// Calls `visit` for each ticket that is in use, with its shard held if it has one. After every few
-/// it calls `between`, with none held, and with how many pieces of work they were.
+/// it calls `between`, with none held, and with how many pieces of work they were. Given an `id`,
+/// it passes over most of the shards' tickets that have another.
 template <class Visit, class Between>
-void for_each_ticket(Transaction& txn, Among among, Visit visit, Between between) {
+void for_each_ticket(Transaction& txn, Among among, Visit visit, Between between,
+                     std::string_view id = {}) {
   const auto visit_pool = [&](TicketPool& pool, Shard* shard) {
     constexpr std::size_t batch = 128;
-    for (std::size_t next = 0, visited = batch; visited == batch; next += visited) {
-      {
-        const ShardLock lock = shard != nullptr ? ShardLock(*shard) : ShardLock();
-        visited = std::min(batch, pool.all().size() - next);
-        for (std::size_t index = next; index < next + visited; ++index) {
-          if (Ticket& ticket = pool.all()[index]; ticket.stage != Ticket::Stage::spare)
-            visit(ticket);
-        }
+    for (std::size_t next = 0, visited = batch; visited == batch; between(visited)) {
+      const ShardLock lock = shard != nullptr ? ShardLock(*shard) : ShardLock();
+      for (visited = 0; visited < batch && (next = pool.find(id, next)) < pool.all().size();
+           ++visited) {
+        if (Ticket& ticket = pool.all()[next++]; ticket.stage != Ticket::Stage::spare)
+          visit(ticket);
       }
-      between(visited);
     }
   };
   if (among == Among::all) visit_pool(txn.books.tickets, nullptr);

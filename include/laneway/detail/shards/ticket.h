@@ -10,9 +10,11 @@
 #include <memory_resource>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "laneway/detail/base/hash.h"
 #include "laneway/detail/base/now.h"
 #include "laneway/detail/learning/backlog.h"
 #include "laneway/detail/limits/credit.h"
@@ -68,7 +70,8 @@ struct alignas(64) Ticket : Seat,
                             Hook<Loans> {
   enum class Stage : std::uint8_t { spare, waiting, running, on_loan };
 
-  Ticket(Core& owner, Shard* shard) noexcept : core(owner), home(shard) {}
+  Ticket(Core& owner, Shard* shard, std::size_t index) noexcept
+      : core(owner), home(shard), place(index) {}
 
   void describe(const Query& query, bool is_observed) {
     if (!query.id.empty()) label.set(query.id, query.user);
@@ -140,6 +143,8 @@ struct alignas(64) Ticket : Seat,
   Core& core;
   /// Null for the scheduler's own.
   Shard* const home;
+  /// In its pool.
+  const std::size_t place;
   /// Set while it runs on its home's credit. Publishes nothing.
   Atomic<Route*> route{nullptr};
   /// The slots that share it, less one. Publishes the others' work to the last to `leave`.
@@ -201,13 +206,33 @@ class TicketPool {
 
   void put_back(Ticket& ticket) noexcept { ticket.next_spare = std::exchange(spare_, &ticket); }
 
-  [[gnu::noinline]] Ticket& make() { return all_.emplace_back(core_, home_); }
+  [[gnu::noinline]] Ticket& make() {
+    marks_.push_back(0);
+    return all_.emplace_back(core_, home_, all_.size());
+  }
+
+  /// Lets `find` find a ticket by this id, which is not empty.
+  void note_id(const Ticket& ticket, std::string_view id) noexcept {
+    marks_[ticket.place] = mark_of(id);
+  }
+
+  /// The first place from `place` on whose ticket may have this id. Any may, if that is empty.
+  [[nodiscard]] std::size_t find(std::string_view id, std::size_t place) const noexcept {
+    return id.empty() ? place : marks_.find(mark_of(id), place);
+  }
 
   /// Spare ones too. Each keeps its index.
   [[nodiscard]] std::pmr::deque<Ticket>& all() noexcept { return all_; }
 
  private:
+  // Every query with an id pays for this, so it looks only at the end, where most ids differ.
+  static char8_t mark_of(std::string_view id) noexcept {
+    return static_cast<char8_t>(mix(last_word(id)));
+  }
+
   Ticket* spare_ = nullptr;
+  /// One for each ticket.
+  std::u8string marks_;
   Core& core_;
   Shard* home_;
   /// Whichever threads made them, they lie together, on few pages.
