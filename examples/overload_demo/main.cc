@@ -2,7 +2,6 @@
 // look-ups fare under each kind of admission control. The kinds are in admissions.cc.
 
 #include <fmt/format.h>
-#include <malloc.h>
 
 #include <atomic>
 #include <chrono>
@@ -107,13 +106,6 @@ absl::Status run_demo() {
 }  // namespace laneway::demo
 
 int main() {
-  // With glibc's defaults, unmapping a sort's memory stalls every thread, and merging its freed
-  // rows takes 7 ms from that thread's next query.
-  mallopt(M_MXFAST, 0);
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 1 << 30);
-  mallopt(M_ARENA_MAX, 256);
-
   const absl::Status status = laneway::demo::run_demo();
   if (!status.ok()) fmt::print(stderr, "overload_demo: {}\n", status.ToString());
   return status.ok() ? 0 : 1;

@@ -42,49 +42,30 @@ std::vector<Contender> contenders(int cores) {
       {"full-lane", with_heavy_lane({.max_concurrency = cores})},
       {"wide-lane", with_heavy_lane({.max_concurrency = 6 * cores})},
       {"capped", with_heavy_lane({.max_concurrency = cores, .max_cpu = 30_percent})},
+      // Nothing in replay was chosen with these in view.
+      {"wider-queue", {.total = {.max_concurrency = 2 * cores, .max_queue_size = 8 * cores}}},
+      {"double-lane", with_heavy_lane({.max_concurrency = 2 * cores})},
+      {"giving-way", with_heavy_lane({.max_concurrency = 3 * cores, .gives_way = true})},
+      {"rate", with_heavy_lane({.max_concurrency = cores, .rate = Rate{3.0 * cores}})},
   };
 }
 
-// Sums queries up just as a client's run is.
-class Summing {
- public:
-  explicit Summing(Duration length) : traffic_{.length = length} {}
-
-  void add(const replay::Row& row, bool finished, Duration latency) {
-    traffic_.arrivals.push_back(
-        {row.arrival, row.priority < 0 ? QueryKind::heavy : QueryKind::light});
-    endings_.push_back({finished ? workload::Outcome::finished : workload::Outcome::refused,
-                        row.arrival + latency});
-  }
-
-  [[nodiscard]] demo::Result result() const {
-    return {.name = "",
-            .light = summarize(traffic_, endings_, QueryKind::light),
-            .heavy = summarize(traffic_, endings_, QueryKind::heavy)};
-  }
-
- private:
-  workload::Traffic traffic_;
-  std::vector<workload::Ending> endings_;
-};
-
+// Sums the queries up just as a client's run is.
 absl::StatusOr<demo::Result> replayed(const replay::Trace& trace, const Config& config,
                                       Duration length) {
-  Summing summing(length);
+  workload::Traffic traffic{.length = length};
+  std::vector<workload::Ending> endings;
   const auto add = [&](const replay::Row& row, const replay::Fate& fate) {
-    summing.add(row, fate.reason == Reason::none, fate.latency);
+    using workload::Outcome;
+    traffic.arrivals.push_back(
+        {row.arrival, row.priority < 0 ? QueryKind::heavy : QueryKind::light});
+    endings.push_back({fate.reason == Reason::none ? Outcome::finished : Outcome::refused,
+                       row.arrival + fate.latency});
   };
   LANEWAY_RETURN_IF_ERROR(simulate(trace, config, {}, add).status());
-  return summing.result();
-}
-
-absl::StatusOr<demo::Result> logged(const std::filesystem::path& log_path, Duration length) {
-  LANEWAY_ASSIGN_OR_RETURN(const replay::Trace trace, replay::read_trace(log_path, {}));
-  Summing summing(length);
-  for (const replay::Row& row : trace.rows) {
-    summing.add(row, !row.is_estimated && !row.failed, row.logged_wait + row.duration);
-  }
-  return summing.result();
+  return demo::Result{.name = "",
+                      .light = summarize(traffic, endings, QueryKind::light),
+                      .heavy = summarize(traffic, endings, QueryKind::heavy)};
 }
 
 absl::StatusOr<demo::Result> served(const Overload& overload, const Config& config,
@@ -99,7 +80,6 @@ absl::StatusOr<demo::Result> served(const Overload& overload, const Config& conf
 // One config's results, round by round.
 struct Results {
   std::vector<demo::Result> replay;
-  std::vector<demo::Result> server;
   std::vector<demo::Result> client;
 };
 
@@ -127,7 +107,6 @@ absl::Status predict(const std::filesystem::path& folder, std::chrono::seconds l
       const std::filesystem::path log_path = folder / fmt::format("{}-{}.jsonl", name, round);
       Results& own = results[name];
       LANEWAY_ASSIGN_OR_RETURN(own.client.emplace_back(), served(overload, config, log_path));
-      LANEWAY_ASSIGN_OR_RETURN(own.server.emplace_back(), logged(log_path, length));
       if (!trace) {
         LANEWAY_ASSIGN_OR_RETURN(trace,
                                  replay::read_trace(log_path, {.processors = overload.cores}));
@@ -136,15 +115,18 @@ absl::Status predict(const std::filesystem::path& folder, std::chrono::seconds l
     }
   }
 
+  // Replay knows nothing of HTTP, but the logged run shows what that adds.
+  const Results& first = results[all.front().name];
+  const double for_http = median_light_p99_ms(first.client) - median_light_p99_ms(first.replay);
   fmt::print("\n{:12}{:>24}{:>30}\n{:12}{:>14}{:>10}{:>10}{:>10}{:>10}\n", "",
              "Heavy queries a second", "Light p99, ms", "Config", "replay", "server", "replay",
-             "server", "client");
+             "with HTTP", "client");
   for (const Contender& contender : all) {
     const Results& own = results[contender.name];
+    const double replayed_p99 = median_light_p99_ms(own.replay);
     fmt::print("{:12}{:14.1f}{:10.1f}{:10.2f}{:10.2f}{:10.2f}\n", contender.name,
-               mean_heavy_rate(own.replay), mean_heavy_rate(own.server),
-               median_light_p99_ms(own.replay), median_light_p99_ms(own.server),
-               median_light_p99_ms(own.client));
+               mean_heavy_rate(own.replay), mean_heavy_rate(own.client), replayed_p99,
+               replayed_p99 + for_http, median_light_p99_ms(own.client));
   }
   return absl::OkStatus();
 }
@@ -157,7 +139,7 @@ int main(int argc, char** argv) {
   if (argc != 3 || !absl::SimpleAtoi(argv[2], &seconds) || seconds < 1 || seconds > 600) {
     fmt::print(
         stderr,
-        "Usage: sql_server_predict FOLDER_FOR_LOGS SECONDS, from 1 to 600 for each of 42 runs\n");
+        "Usage: sql_server_predict FOLDER_FOR_LOGS SECONDS, from 1 to 600 for each of 70 runs\n");
     return 2;
   }
   const absl::Status status = laneway::sql_server::predict(argv[1], std::chrono::seconds(seconds));

@@ -1,6 +1,7 @@
 #include "workload/database.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 namespace laneway::workload {
 namespace {
@@ -52,6 +53,12 @@ absl::Status Connection::execute(const std::string& sql, std::function<bool()> m
 }
 
 absl::StatusOr<Database> Database::generate() {
+  // With glibc's defaults, unmapping a sort's memory stalls every thread, and merging its freed
+  // rows takes 7 ms from that thread's next query.
+  mallopt(M_MXFAST, 0);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+  mallopt(M_ARENA_MAX, 256);
   absl::StatusOr<Connection> writer = Connection::open(":memory:", SQLITE_OPEN_READWRITE);
   if (!writer.ok()) return writer.status();
   absl::Status filled =

@@ -36,6 +36,7 @@ class Connection {
 /// lives in memory. Thread-safe; it must outlive its connections.
 class Database {
  public:
+  /// It also sets the process's allocator up for large sorts.
   static absl::StatusOr<Database> generate();
 
   [[nodiscard]] absl::StatusOr<Connection> connect() const;

@@ -34,6 +34,11 @@ check_host() {
   "$1/host" | diff source/expected.txt -
 }
 
+check_header_only() {
+  ninja -C "$1" --quiet header_only_host
+  "$1/header_only_host" | diff source/expected.txt -
+}
+
 check_command() { "$1/bin/laneway" check "$checkout/tests/cli/files/shop.json" >/dev/null; }
 
 # Installs a build in one place and then moves it to $prefix.
@@ -54,8 +59,7 @@ route_static() {
   fi
   check_host installed -DCMAKE_PREFIX_PATH="$prefix" "$every_target" \
     -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON
-  ninja -C installed --quiet header_only_host
-  installed/header_only_host | diff source/expected.txt -
+  check_header_only installed
   configure_host installed -DCOMPONENTS=config -DEXPECTED='laneway;config'
   check_host installed -DCOMPONENTS= -DEXPECTED=laneway "${only_abseil_and_fmt[@]}"
 
@@ -115,6 +119,7 @@ route_fetch_content() {
   check_host fetched -DROUTE=FetchContent -DSOURCE="file://$work/repository" "$every_target" \
     -DBUILD_SHARED_LIBS=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
     -DLANEWAY_WARNINGS_AS_ERRORS=ON
+  check_header_only fetched
 }
 
 for route in "$@"; do

@@ -75,21 +75,23 @@ TEST_CASE("Only a lane that gives way is advised to") {
   CHECK(polite.checkpoint());
 }
 
-TEST_CASE("A thread that has given way gets its own time slice back with the slot") {
+TEST_CASE("A thread that has given way gets its own time slice back") {
   const auto slice = [] {
     std::array<std::uint64_t, 6> attributes{};
     REQUIRE(syscall(SYS_sched_getattr, 0, attributes.data(), sizeof attributes, 0) == 0);
     return std::chrono::nanoseconds(attributes[3]);
   };
-  const Rig rig({.total = {.gives_way = true}});
+  const Rig rig(self_tuning_config(processors()));
   const Duration usual = slice();
-  Slot slot = rig->acquire();
+  Slot slot = rig->acquire({.lane = "long"});
+  const Slot quick = rig->acquire();
   std::this_thread::sleep_for(1ms);
   CHECK(slot.checkpoint());
   // A kernel that has no such slices gives zero.
   const bool is_lengthened = usual > 0s && sched_getscheduler(0) == SCHED_OTHER;
   CHECK(slice() == (is_lengthened ? Duration(100ms) : usual));
-  slot.release();
+  SECTION("with the slot") { slot.release(); }
+  SECTION("when it works for a quick query") { CHECK(quick.checkpoint()); }
   CHECK(slice() == usual);
 }
 

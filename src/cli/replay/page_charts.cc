@@ -198,10 +198,11 @@ std::string quarter_html(const Findings& findings, std::size_t index, Seconds lo
     }
     html += "</div>";
   }
+  std::string runs = readable_time(first.shortest);
+  if (const std::string most = readable_time(first.longest); most != runs) runs += " to " + most;
   return fmt::format(
-      "<figure><figcaption><b>The {} quarter</b> <span>runs of {} to "
-      "{}</span></figcaption>{}</figure>\n",
-      quarter_name(index), readable_time(first.shortest), readable_time(first.longest), html);
+      "<figure><figcaption><b>The {} quarter</b> <span>runs of {}</span></figcaption>{}</figure>\n",
+      quarter_name(index), runs, html);
 }
 
 }  // namespace

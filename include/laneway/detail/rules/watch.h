@@ -109,6 +109,12 @@ struct Watch : History {
            now.cpu >= alerts.cpu.load(std::memory_order_relaxed);
   }
 
+  [[nodiscard]] bool gives_way() const noexcept {
+    return duties.load(std::memory_order_relaxed).has(Duty::give_way) &&
+           used.cpu.load(std::memory_order_relaxed) >=
+               give_way_from.load(std::memory_order_relaxed);
+  }
+
   void clear() noexcept {
     for (auto* measure : {&used.rows, &used.bytes, &used.memory, &used.cpu, &most_memory}) {
       change(*measure, 0);

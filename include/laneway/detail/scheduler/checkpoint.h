@@ -94,9 +94,8 @@ inline Advice advise(Ticket& ticket, const Usage& usage) {
     if (const TimePoint now = ticket.core.now(); until > now) return {Step::pause, until - now};
   }
   // A clock of the host's need not keep pace with the processor's, by which this is throttled.
-  const bool gives_way = duties.has(Duty::give_way) &&
-                         watch.use().cpu >= watch.give_way_from.load(std::memory_order_relaxed) &&
-                         (ticket.core.clock || ThreadCpu::here().giving_way.is_due());
+  const bool gives_way =
+      watch.gives_way() && (ticket.core.clock || ThreadCpu::here().giving_way.is_due());
   return {gives_way ? Step::give_way : Step::go_on};
 }
 
@@ -162,6 +161,8 @@ inline void wait_turn(Ticket& ticket, int priority) {
         wait_turn(ticket, priority);
         break;
       default:
+        // A worker goes from one query to the next, and releases none.
+        if (!ticket.watch.gives_way()) TimeSlice::here().restore();
         return advice.step == Step::go_on;
     }
   }
