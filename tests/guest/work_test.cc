@@ -69,9 +69,23 @@ TEST_CASE_METHOD(OnOneCpu, "A rush of quick shapes that never repeat is learned 
   };
   rush();
   CHECK(locks_for(*rig, rush) < 100);
-  run(std::chrono::milliseconds(1));
+  rig.clock->advance(std::chrono::milliseconds(1));
   run(std::chrono::microseconds(20));
   CHECK(rig->classify({.fingerprint = shapes})->lane == "short");
+}
+
+TEST_CASE_METHOD(OnOneCpu, "A long stranger that ends amid a rush is learned at once") {
+  const Rig rig({.order = Order::shortest});
+  const auto rush = [&rig] {
+    for (int i = 0; i < 200; ++i) {
+      const Slot slot = rig->try_acquire({.fingerprint = 1});
+      rig.clock->advance(std::chrono::microseconds(20));
+    }
+  };
+  rush();
+  Slot stranger = rig->try_acquire({.fingerprint = 2});
+  rush();
+  CHECK(locks_for(*rig, [&] { stranger.release(); }) == 1);
 }
 
 TEST_CASE("An operator's call lets go of the lock every few hundred groups or waiters") {

@@ -159,6 +159,17 @@ TEST_CASE("a query that overruns keeps its slot while subqueries run in it") {
   CHECK_FALSE(parent.checkpoint({.cpu_time = 1s}));
 }
 
+TEST_CASE("a short query that spills into the lane for strangers keeps its own allowance") {
+  Script script;
+  script.add({.work = 2e-4, .fingerprint = 1}, 1000, 0.004);
+  script.add({.work = 3e-3, .fingerprint = 2}, 20, 0.2);
+  script.add({.arrives = 1, .work = 0.5}, 300 * processors(),
+             0.01 / static_cast<double>(processors()));
+  script.add({.arrives = 3.9, .work = 3e-3, .fingerprint = 2}, 8 * processors()).run();
+  CHECK(script.count(Fate::Kind::finished, 3e-3) == 20 + 8 * processors());
+  CHECK(script.slowest(3e-3) < 0.1);
+}
+
 TEST_CASE("a short lane with no limit takes few strangers") {
   Config config = self_tuning_config(processors());
   config.lanes[0].limit = {};

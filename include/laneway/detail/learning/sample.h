@@ -46,10 +46,11 @@ struct Sample {
 /// The runs that one shard has seen and nobody has learned from yet.
 class Samples {
  public:
-  /// Whether this run follows the last so closely that the batch will soon be full.
+  /// Whether this run is brief, and ends so soon after the last that the batch will soon be full.
   bool comes_quickly(const Sample& sample) noexcept {
-    return sample.started < saturating_add(std::exchange(last_start_, sample.started),
-                                           std::chrono::microseconds(100));
+    const TimePoint end = saturating_add(sample.started, sample.ran);
+    return end < saturating_add(std::exchange(last_end_, end), std::chrono::microseconds(100)) &&
+           sample.ran < std::chrono::milliseconds(1);
   }
 
   /// False if it is time to learn from them.
@@ -67,7 +68,7 @@ class Samples {
   std::span<const Sample> take() noexcept { return {items_.data(), std::exchange(size_, 0)}; }
 
  private:
-  TimePoint last_start_ = TimePoint::min();
+  TimePoint last_end_ = TimePoint::min();
   std::size_t size_ = 0;
   std::array<Sample, 128> items_{};
 };

@@ -71,8 +71,7 @@ inline void fire(Transaction& txn, Ticket& ticket, const Rule& rule, const Node&
   txn.books.patrol.dismiss(ticket);
   txn.ledger.update(*ticket.path, txn.now);
   const Duration run_time = ticket.run_time(txn.now());
-  if (const auto lane = sorted_as(txn, ticket, *ticket.path))
-    review_trial(txn, ticket, *lane, run_time);
+  if (const auto lane = tried_as(txn, ticket)) review_trial(txn, ticket, *lane, run_time);
   Judgement judgement;
   while (!ticket.bypasses &&
          (judgement = judge(*ticket.path, watch.use(), run_time, watch.fired)).broken != nullptr) {
@@ -82,7 +81,7 @@ inline void fire(Transaction& txn, Ticket& ticket, const Rule& rule, const Node&
     fire(txn, ticket, *judgement.broken, *judgement.limit);
   }
   Alerts& alerts = judgement.alerts;
-  if (const auto lane = sorted_as(txn, ticket, *ticket.path)) {
+  if (const auto lane = tried_as(txn, ticket)) {
     const Scale& scale = txn.books.tuner.learner().scale;
     add_trial(alerts, *lane, watch.has_overrun, scale, txn.ledger.tree.specs());
     alerts.run_time = std::min(alerts.run_time, std::max(watch.next_overrun, scale.patience()));

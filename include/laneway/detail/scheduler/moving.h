@@ -65,6 +65,15 @@ inline std::optional<Length> sorted_as(const Transaction& txn, const Ticket& tic
   return is_sorted ? path.length() : std::nullopt;
 }
 
+/// The lane whose terms a running query is on. One that is known to be quick may have spilled into
+/// the lane for strangers, whose trial could be too short for it.
+inline std::optional<Length> tried_as(const Transaction& txn, const Ticket& ticket) {
+  const std::optional<Length> lane = sorted_as(txn, ticket, *ticket.path);
+  const bool has_spilled = lane == Length::unknown &&
+                           txn.books.tuner.learner().length_of(ticket.fingerprint) == Length::brief;
+  return has_spilled ? Length::brief : lane;
+}
+
 /// The lane outside the long one that a query may try instead of its own, which is full. That one
 /// may be held up for long by heavy queries, and only a run can show that this is not another.
 inline std::optional<Length> other_lane(Transaction& txn, Length own, std::uint64_t fingerprint,

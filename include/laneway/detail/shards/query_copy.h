@@ -33,7 +33,7 @@ class QueryCopy {
     query_.parent = nullptr;
     query_.text = {};
     query_.intervals = {};
-    lists_.clear();
+    lists_.resize(0);  // Unlike `clear`, this keeps its memory.
     for (const std::string_view text : query_.user_groups) lists_.push_back(text);
     for (const std::string_view text : query_.tags) lists_.push_back(text);
     query_.user_groups = std::span(lists_).first(query_.user_groups.size());
