@@ -24,16 +24,17 @@ struct Seat {
     return std::bit_cast<std::uint64_t>(cost);
   }
 
-  bool take(std::uint32_t cpu, double cost) noexcept {
-    return restartable::increment_even(turns, cpu, bits_of(cost), tuned_offer);
+  bool take(std::uint32_t here, double cost) noexcept {
+    return restartable::increment_even(turns, here, bits_of(cost), tuned_offer);
   }
 
   bool put_back() noexcept {
     if (tuned_offer.load(std::memory_order_relaxed) == 0) return false;
-    // The next query looks here first, so that a few seats serve and stay in the cache. After the
-    // increment the scheduler may be gone.
-    if (ring_start->load(std::memory_order_relaxed) != this)
+    // The next query looks here first, so that a few seats serve and stay in the cache. That is no
+    // gain from another processor, and after the increment the scheduler may be gone.
+    if (restartable::current_cpu() == cpu && ring_start->load(std::memory_order_relaxed) != this) {
       ring_start->store(this, std::memory_order_release);
+    }
     return restartable::increment(turns, tuned_offer);
   }
 
@@ -72,8 +73,9 @@ struct Seat {
   Atomic<std::uint64_t> portable_offer{0};
   /// The seats of one processor and one sign of priority form a ring. Publishes that seat.
   Atomic<Seat*> next_in_ring{this};
-  /// Its place in `SeatRow::first`. It is set before the first offer.
+  /// Its place in `SeatRow::first`, and whose row that is. They are set before the first offer.
   Atomic<Seat*>* ring_start = nullptr;
+  std::uint32_t cpu = 0;
   /// Read by `Slot::cancelled`; publishes nothing else.
   Atomic<bool> is_cancelled{false};
   /// Read by `teaches`; publishes nothing else.
@@ -86,6 +88,7 @@ struct Seat {
 struct alignas(64) SeatRow {
   /// A hint: it may be null, or a seat that is no longer on offer. Publishes that seat.
   std::array<Atomic<Seat*>, 2> first{};
+  std::uint32_t cpu = 0;
 };
 
 /// Takes the first vacant seat of the next few in a ring, and makes it the first.

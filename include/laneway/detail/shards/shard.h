@@ -55,6 +55,7 @@ class alignas(64) Shard {
     Ticket& seat = tickets.make();
     seat.ring = sign;
     seat.ring_start = &row_.first[sign];
+    seat.cpu = row_.cpu;
     if (!ring.seats.empty()) {
       seat.next_in_ring.store(ring.seats.front(), std::memory_order_relaxed);
       ring.seats.back()->next_in_ring.store(&seat, std::memory_order_release);

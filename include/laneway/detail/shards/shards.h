@@ -19,6 +19,7 @@ class Shards {
       : is_tuned_(use_membarrier && platform::register_for_restarts()),
         rows_(platform::cpu_count()) {
     for (SeatRow& row : rows_) {
+      row.cpu = static_cast<std::uint32_t>(all_.size());
       all_.emplace_back(std::make_unique<Shard>(core, row))->is_tuned = is_tuned_;
     }
   }
