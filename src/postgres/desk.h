@@ -163,6 +163,8 @@ struct Desk {
   TimePoint since{};
   /// It got its answer only after a wait in the queue.
   bool has_queued = false;
+  /// It was given one slot, on the terms that it starts no parallel workers.
+  bool is_serial = false;
   Duration cpu_before{};
   /// Its parallel workers that still run, and what the others used.
   Few<pid_t, 64> helpers;

@@ -1,5 +1,6 @@
 // Which statements take a slot, and for how long.
 
+#include <deque>
 #include <string>
 
 #include "fixture.h"
@@ -184,6 +185,30 @@ TEST_CASE("A parallel plan's width is charged to its leader") {
   server.open_gate();
   CHECK(session.finish() == "20000");
   CHECK(server.total("admitted, refused") == "1|0");
+}
+
+TEST_CASE("With no config, a parallel plan behind a backlog takes one slot and no workers") {
+  Server server("", "laneway.lane = 'new'\nmax_parallel_workers = 2\n");
+  const std::string explain = "EXPLAIN (ANALYZE) SELECT count(*) FROM many";
+  Session session = server.connect();
+  session.run(go_parallel);
+  CHECK_FALSE(contains(session.run(explain), "Workers Launched: 0"));
+
+  const auto slots =
+      server.admin.number("SELECT max_concurrency FROM laneway_limits WHERE name = 'new'");
+  if (slots + 10 > server.admin.number("SHOW max_connections")) {
+    WARN("This machine has too many processors for the test to fill the lane");
+    return;
+  }
+  std::deque<Session> others;
+  while (std::ssize(others) < slots) others.push_back(server.holder());
+  for (int i = 0; i < 2; ++i) others.push_back(server.waiter());
+  server.send_and_queue(session, explain);
+  CHECK(server.row("laneway_waiting", session, "slots") == "1");
+  server.open_gate();
+  CHECK(contains(session.finish(), "Workers Launched: 0"));
+  for (Session& other : others) other.finish();
+  CHECK_FALSE(contains(session.run(explain), "Workers Launched: 0"));
 }
 
 TEST_CASE("A parallel plan still runs if its limit is lowered while it waits") {

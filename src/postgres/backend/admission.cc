@@ -148,7 +148,7 @@ Stage post(Desk& desk, const Statement& statement) {
   const DeskLock lock(desk);
   desk.statement = statement;
   desk.cpu_before = cpu_before;
-  desk.has_queued = false;
+  desk.has_queued = desk.is_serial = false;
   desk.helpers.clear();
   desk.helpers_cpu = {};
   const PoolId pool = may_wait ? permits.pool_for(desk) : PoolId();
@@ -161,6 +161,7 @@ Stage post(Desk& desk, const Statement& statement) {
 struct Answer {
   std::optional<Rejection> refusal;
   bool has_queued = false;
+  bool is_serial = false;
 };
 
 Answer take_answer(Desk& desk) {
@@ -173,7 +174,7 @@ Answer take_answer(Desk& desk) {
     flag_own_desk();
     desk.has_queued = true;
   }
-  return {std::nullopt, desk.has_queued};
+  return {std::nullopt, desk.has_queued, desk.is_serial};
 }
 
 Desk* leaders_desk() {
@@ -183,19 +184,20 @@ Desk* leaders_desk() {
 
 }  // namespace
 
-void begin_statement(const Statement& statement, std::string_view text) {
+Workers begin_statement(const Statement& statement, std::string_view text) {
   Desk& desk = own_desk();
   refresh(own_identity, text, has_new_identity);
   if (has_new_identity || is_backlogged) make_room(desk);
   const Stage stage = post(desk, statement);
   if (stage == Stage::unasked) flag_own_desk();
-  if (stage != Stage::asking) return;
+  if (stage != Stage::asking) return Workers::as_planned;
   ring_own_desk();
   await_worker([](const Desk& own) { return own.stage != Stage::asking; });
   const Answer answer = take_answer(desk);
   if (answer.refusal) raise_refusal(*answer.refusal);
   // Otherwise a write would still commit, long after its client had given up.
   if (answer.has_queued) check_client();
+  return answer.is_serial ? Workers::none : Workers::as_planned;
 }
 
 void report_rows(std::int64_t rows) {

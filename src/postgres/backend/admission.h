@@ -10,10 +10,13 @@
 // How one statement of this backend gets its slot and gives it back.
 namespace laneway::postgres {
 
+/// The parallel workers that a statement may start.
+enum class Workers : std::uint8_t { as_planned, none };
+
 enum class Ending : std::uint8_t { finished, failed };
 
 /// Returns once the statement may run, or raises an error. Either way `end_statement` must follow.
-void begin_statement(const Statement& statement, std::string_view text);
+Workers begin_statement(const Statement& statement, std::string_view text);
 
 /// The rows that it has made so far.
 void report_rows(std::int64_t rows);

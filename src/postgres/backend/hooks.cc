@@ -77,19 +77,21 @@ void drop_unfinished() {
 
 template <class Execute>
 void run_executor(QueryDesc& query, std::uint64_t count, Execute execute) {
-  if (is_nested) return execute();
+  const auto as_planned = [&] { execute(Workers::as_planned); };
+  if (is_nested) return as_planned();
   if (IsParallelWorker()) {
     begin_helping();
-    run_nested(execute);
+    run_nested(as_planned);
     return end_helping();
   }
-  if (is_exempt()) return execute();
+  if (is_exempt()) return as_planned();
   drop_unfinished();
   run_nested([&] {
-    begin_statement(describe(query, count), text_of(*query.plannedstmt, query.sourceText));
+    const Workers workers =
+        begin_statement(describe(query, count), text_of(*query.plannedstmt, query.sourceText));
     row_counter.wrap(query.dest);
     query.dest = &row_counter.receiver;
-    execute();
+    execute(workers);
     query.dest = row_counter.next;
   });
   report_rows(static_cast<std::int64_t>(query.estate->es_processed));
@@ -100,12 +102,14 @@ void run_executor(QueryDesc& query, std::uint64_t count, Execute execute) {
   }
 }
 
-// Before version 18 there is one more argument.
+// Before version 18 there is one more argument, `execute_once`.
 template <class... More>
 void on_run(QueryDesc* query, ScanDirection direction, std::uint64_t count, More... more) {
-  run_executor(*query, count, [&] {
+  run_executor(*query, count, [&](Workers workers) {
     wrap_scans(*query);
-    next_run(query, direction, count, more...);
+    // A plan that may be run in parts gets no workers. Older minor versions go by the argument.
+    if (workers == Workers::none) query->already_executed = true;
+    next_run(query, direction, count, (more && workers != Workers::none)...);
   });
 }
 

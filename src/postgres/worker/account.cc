@@ -148,8 +148,11 @@ void Account::decide() {
   current_ = asking_;
   has_asked_ = true;
   usage_ = {};
+  is_serial_ = current_.statement.width > 1 && widths_.is_backlogged();
+  if (is_serial_) current_.statement.width = 1;
   // One that asked long ago was in an earlier worker's queue.
-  submit(query, clock_now() - asking_.since >= 10 * tick);
+  submit(is_serial_ ? query_for(current_.statement) : query,
+         clock_now() - asking_.since >= 10 * tick);
 }
 
 bool Account::try_pool(const Query& query) {
@@ -198,6 +201,7 @@ void Account::answer(Slot slot, bool has_queued) {
       desk_.stage = slot_ ? Stage::running : Stage::refused;
       desk_.verdict = slot_.rejection();
       desk_.has_queued = has_queued;
+      desk_.is_serial = is_serial_;
       desk_.since = current_.since;
       desk_.gives_way = gives_way;
       if (gives_way) lengthen_time_slice(desk_.pid);

@@ -94,6 +94,7 @@ class Account {
   Waiter waiter_;
   /// Whether it came by its slot in its turn.
   bool has_asked_ = false;
+  bool is_serial_ = false;
   Usage usage_;
   TimePoint next_signal_{};
   /// What `collect` last saw asking.

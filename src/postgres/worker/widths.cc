@@ -5,7 +5,15 @@
 #include <cstdint>
 #include <string_view>
 
+#include "postgres/server.h"
+#include "postgres/settings.h"
+
 namespace laneway::postgres {
+
+bool Widths::is_backlogged() const {
+  const auto many = static_cast<std::size_t>(std::max(max_parallel_workers, 1));
+  return *settings.config_file == '\0' && scheduler_.waiting(many).size() == many;
+}
 
 Query Widths::narrowed(Query query) {
   if (query.slots == 1) return query;

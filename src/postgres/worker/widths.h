@@ -12,6 +12,11 @@ class Widths {
 
   [[nodiscard]] Query narrowed(Query query);
 
+  /// Whether a parallel plan should run as one process. Behind a backlog the processors are busy
+  /// anyway, and starting workers is a quarter of the cost of a short report. With no extension, so
+  /// many statements would have used up `max_parallel_workers` too.
+  [[nodiscard]] bool is_backlogged() const;
+
   /// Call after the config has changed.
   void forget() { stale_at_ = {}; }
 
