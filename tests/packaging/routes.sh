@@ -77,15 +77,17 @@ route_shared() {
 }
 
 route_pkg_config() {
-  local build folder cflags libs modules=(laneway-config laneway-zookeeper)
+  local build folder search cflags libs flags modules=(laneway-config laneway-zookeeper)
   for build in "$static_build" "$shared_build"; do
     install_and_move "$build"
     folder=$(find "$prefix" -name pkgconfig)
-    read -ra cflags < <(PKG_CONFIG_PATH=$folder pkg-config --cflags "${modules[@]}")
-    read -ra libs < <(PKG_CONFIG_PATH=$folder pkg-config --libs "${modules[@]}")
+    search=$folder${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH/lib/pkgconfig}
+    read -ra cflags < <(PKG_CONFIG_PATH=$search pkg-config --cflags "${modules[@]}")
+    read -ra libs < <(PKG_CONFIG_PATH=$search pkg-config --libs "${modules[@]}")
     [[ -e host.o ]] ||
       "${CXX:-c++}" -std=c++20 -DHAS_CONFIG -DHAS_ZOOKEEPER "${cflags[@]}" -c source/host.cc
-    "${CXX:-c++}" host.o "${libs[@]}" -Wl,-rpath,"$folder/.." -o by-pkg-config
+    read -ra flags <<<"${LDFLAGS:-}"
+    "${CXX:-c++}" host.o "${flags[@]}" "${libs[@]}" -Wl,-rpath,"$folder/.." -o by-pkg-config
     ./by-pkg-config | diff source/expected.txt -
   done
 }

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-
 #include <string_view>
 #include <utility>
 
