@@ -35,6 +35,13 @@ TEST_CASE("quick queries do not wait behind a first burst of sleepers that look 
   CHECK(script.report.most_outside_long <= 8 * processors());
 }
 
+TEST_CASE("wide sleepers raise the limit as far as narrow ones do") {
+  Script script;
+  const auto cores = static_cast<double>(processors());
+  script.add({.work = 1, .sleeps = true, .width = 4}, 60 * processors(), 1 / (6 * cores)).run();
+  CHECK(script.slowest(1, 2) < 1.01);
+}
+
 TEST_CASE("a limit that sleepers have raised falls again") {
   Script script;
   const auto cores = static_cast<double>(processors());

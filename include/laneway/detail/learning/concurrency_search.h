@@ -38,8 +38,9 @@ class ConcurrencySearch {
   /// many slots of such work were in use outside it, whose share it could gain by slowing them.
   void observe(const Sample& run, double log_stretch, std::int64_t beside) noexcept;
 
-  /// Counts a query that has been on a processor for `share` of its time so far, while `wanted`
-  /// slots are asked for. Where most hardly are, the limit doubles without waiting for any to end.
+  /// Counts a query that has been on a processor for `share` of its slot time so far, while
+  /// `wanted` slots are asked for. Where most hardly are, the limit doubles without waiting for any
+  /// to end.
   void note_share(double share, std::int64_t wanted) noexcept;
 
   /// Counts a query that comes to the long lane. A limit that quick ones have earned by spilling

@@ -189,7 +189,8 @@ class Tuner {
     const Duration ran = ticket.run_time(now());
     ledger_.update(lane, now);
     if (!lane.search || ran <= Duration()) return;
-    lane.search->note_share(Seconds(Duration(ticket.watch.use().cpu)) / ran,
+    const Seconds slot_time = Seconds(ran) * static_cast<double>(ticket.demand.slots);
+    lane.search->note_share(Duration(ticket.watch.use().cpu) / slot_time,
                             ledger_.total().used.slots + ledger_.total().waiting);
     follow_search(lane, now);
   }
