@@ -80,7 +80,7 @@ struct Fullness {
 };
 
 /// Why a query got no slot. A self-contained value, which is turned into text only on request.
-/// `<laneway/status.h>` maps it to an `absl::Status`, and `<laneway/status.h>` lets fmt print it.
+/// `<laneway/status.h>` maps it to an `absl::Status`, and lets fmt print it.
 class Rejection {
  public:
   constexpr Rejection() = default;
