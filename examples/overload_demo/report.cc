@@ -13,9 +13,9 @@ namespace {
 
 void print_table(std::span<const Result> results) {
   const auto print_row = [](const auto&... cells) {
-    fmt::print("{:20}{:>10}{:>10}{:>10}{:>9}{:>12}  |{:>9}{:>9}{:>7}\n", cells...);
+    fmt::print("{:21}{:>9}{:>10}{:>10}{:>9}{:>12}  |{:>9}{:>9}{:>7}\n", cells...);
   };
-  fmt::print("\n{:20}{:^51}  |{:^25}\n", "", "Light queries", "Heavy queries");
+  fmt::print("\n{:21}{:^50}  |{:^25}\n", "", "Light queries", "Heavy queries");
   print_row("", "p50", "p99", "a second", "refused", "unfinished", "finished", "refused", "CPU");
   for (const auto& [name, role, light, heavy, heavy_cpu] : results) {
     print_row(name, format_time(light.p50), format_time(light.p99),
