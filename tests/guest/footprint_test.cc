@@ -169,6 +169,42 @@ TEST_CASE_METHOD(OnOneCpu, "Users of one group are remembered only if they come 
   CHECK(allocations() - before < 20);
 }
 
+TEST_CASE_METHOD(OnOneCpu, "Users who come back now and then do not raise what is kept for good") {
+  const Config config =
+      GENERATE(Config{.groups = {{"etl"}}, .selectors = {{.user = "loader", .group = "etl"}}},
+               Config{.groups = {{"${USER}"}}, .selectors = {{.group = "${USER}"}}});
+  const Rig rig(config);
+  const auto send = [&rig](int user) {
+    if (!rig->acquire({.user = fmt::format("user{:07}", user)})) FAIL("refused");
+  };
+  int users = 0;
+  const auto bytes_after = [&](int total) {
+    for (; users < total; ++users) {
+      send(users);
+      if (users % 25 == 0) send(users - 2000);
+    }
+    return live_bytes();
+  };
+
+  SECTION("One in 25 comes a second time") {
+    const std::int64_t early = bytes_after(5000);
+    CHECK(bytes_after(25'000) - early < 16 * 1024);
+  }
+
+  SECTION("Regular users come again after each reconfigure") {
+    const auto send_regulars = [&](int rounds) {
+      for (int round = 0; round < rounds; ++round) {
+        REQUIRE(rig->reconfigure(config).ok());
+        for (int user = 0; user < 500; ++user) send(1'000'000 + user);
+      }
+    };
+    send_regulars(3);
+    const std::int64_t early = live_bytes();
+    send_regulars(12);
+    CHECK(bytes_after(2000) - early < 64 * 1024);
+  }
+}
+
 TEST_CASE_METHOD(OnOneCpu, "One-off users with a rate leave memory flat") {
   const Rig rig({.groups = {{"${USER}", {.rate = Rate{10, 1}}}},
                  .selectors = {{.group = "${USER}"}},
@@ -197,7 +233,6 @@ TEST_CASE_METHOD(OnOneCpu, "Lanes and groups that come and go leave memory flat"
     }
     return live_bytes();
   };
-  // Each of a thread's shortcuts keeps a dropped path until it is used again, so fill them first.
   const std::int64_t early = bytes_after(1500);
   CHECK(bytes_after(3000) - early < 16 * 1024);
   CHECK(straggler);

@@ -120,9 +120,10 @@ class Directory {
   void make_room_for_spare(std::size_t hash) {
     retention_.prepare();
     retention_.note_needed(hash);
-    if (std::cmp_less(spares_, retention_.size())) return;
-    retention_.note_freed(spare_.front().hash);
-    erase(spare_.front());
+    while (std::cmp_greater_equal(spares_, retention_.size())) {
+      retention_.note_freed(spare_.front().hash);
+      erase(spare_.front());
+    }
   }
 
   [[nodiscard]] std::size_t hash_of(const RouteKey& key) const noexcept {
