@@ -61,8 +61,10 @@ unpack_arm64_libraries() (
   for package in *.deb; do dpkg-deb --extract "$package" .; done
 )
 
+aarch64_needs=('g++-aarch64-linux-gnu aarch64-linux-gnu-g++' 'qemu-user qemu-aarch64')
+
 stage_aarch64() {
-  install_needs 'g++-aarch64-linux-gnu aarch64-linux-gnu-g++' 'qemu-user qemu-aarch64'
+  install_needs "${aarch64_needs[@]}"
   unpack_arm64_libraries
   LDFLAGS=-fuse-ld=bfd build aarch64 unit_test
   QEMU_SET_ENV=LD_LIBRARY_PATH=$PWD/build/arm64/usr/lib/aarch64-linux-gnu \
