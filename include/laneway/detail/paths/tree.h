@@ -123,7 +123,7 @@ class Tree {
       parent = instance(*spec.parent, name.substr(0, name.rfind('.')), retire, now);
       if (parent == nullptr) return nullptr;
     }
-    retention_.note_needed(NameHash()(name));
+    retention_.note_needed(NameHash()(name), instances_.size());
     ++parent->references;
     const bool has_room = make_room_for_instance(retire, now);
     --parent->references;

@@ -119,7 +119,7 @@ class Directory {
 
   void make_room_for_spare(std::size_t hash) {
     retention_.prepare();
-    retention_.note_needed(hash);
+    retention_.note_needed(hash, spares_);
     while (std::cmp_greater_equal(spares_, retention_.size())) {
       retention_.note_freed(spare_.front().hash);
       erase(spare_.front());
