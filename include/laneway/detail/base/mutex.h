@@ -17,20 +17,19 @@ class ABSL_LOCKABLE Mutex {
 
   void unlock() noexcept ABSL_UNLOCK_FUNCTION() { mutex_.unlock(); }
 
-  /// Call between `unlock` and `lock`. A thread that locks again at once would beat any that the
-  /// unlock has only begun to wake.
+  /// Call between `unlock` and `lock`, to let in as many threads as are waiting. One that locks
+  /// again at once would beat any that the unlock has only begun to wake.
   void let_others_in() const noexcept {
-    const std::uint32_t seen = served_.load(std::memory_order_relaxed);
-    if (seen == came_.load(std::memory_order_relaxed)) return;
+    const std::uint32_t came = came_.load(std::memory_order_relaxed);
     constexpr int most_naps = 8;
     for (int naps = 0; naps < most_naps; ++naps) {
+      if (static_cast<std::int32_t>(came - served_.load(std::memory_order_relaxed)) <= 0) return;
       platform::nap();
-      if (served_.load(std::memory_order_relaxed) != seen) return;
     }
   }
 
  private:
-  [[gnu::noinline]] void wait_for_turn() noexcept {
+  void wait_for_turn() noexcept {
     came_.fetch_add(1, std::memory_order_relaxed);
     // Most holders are gone sooner than a sleep would begin.
     bool is_locked = false;

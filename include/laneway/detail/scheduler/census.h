@@ -67,11 +67,19 @@ class Census {
 
   struct Row {
     LimitKind kind;
-    /// Of the group that it is or is in; 0 if no query has used it.
+    /// Of the group that it is or is in.
     std::uint64_t group_serial;
     std::shared_ptr<const LimitSpec> spec;
     LimitSnapshot figures;
-    std::uint64_t serial = 0;
+    std::uint64_t serial;
+  };
+
+  /// What is sorted in place of a lane's or a group's figures, which are large.
+  struct Place {
+    std::string_view name;
+    Origin origin;
+    const std::shared_ptr<const LimitSpec>* spec;
+    Row* row = nullptr;
   };
 
   // All the shards are held at once, so that a slot which moves between two is not counted twice.
@@ -226,65 +234,71 @@ class Census {
   }
 
   // A limit that no query has used has no node.
-  void add_unused(LimitKind kind, const LimitSpecs::ByName& specs, std::int64_t processors) {
-    LimitSpecs::ByName unused = specs;
-    for (const Row& row : rows_) {
-      if (row.kind == kind && row.figures.origin != Origin::from_template) {
-        unused.erase(row.figures.name);
-      }
+  [[nodiscard]] LimitSnapshot figures_of(LimitKind kind, const Place& place,
+                                         std::int64_t processors) const {
+    if (place.row != nullptr) return std::move(place.row->figures);
+    const LimitSpec& spec = **place.spec;
+    LimitSnapshot figures = unused_row_of(spec, place.origin);
+    if (spec.is_template || !spec.limit.max_concurrency.automatic()) return figures;
+    Node fresh(kind, "", nullptr, nullptr);
+    fresh.spec = *place.spec;
+    size_by_spec(fresh, false, processors);
+    figures.limit.max_concurrency = fresh.capacity.slots;
+    figures.limit.max_queue_size = fresh.queue_size;
+    return figures;
+  }
+
+  std::vector<Place> places_of(LimitKind kind, const LimitSpecs::ByName& specs) {
+    std::vector<Place> places;
+    absl::flat_hash_set<std::string_view, NameHash, SameName> used;
+    for (Row& row : rows_) {
+      const LimitSnapshot& figures = row.figures;
+      const bool is_idle_loser = candidates_.contains(row.serial) && !figures.is_singled_out &&
+                                 !gauges_.contains(row.serial);
+      if (row.kind != kind || is_idle_loser) continue;
+      places.push_back({figures.name, figures.origin, &row.spec, &row});
+      if (figures.origin != Origin::from_template) used.insert(figures.name);
     }
-    for (const auto& [name, spec] : unused) {
+    for (const auto& [name, spec] : specs) {
       const Origin origin = spec->is_template ? Origin::group_template : Origin::declared;
-      Limit& limit =
-          rows_.emplace_back(Row{kind, 0, spec, unused_row_of(*spec, origin)}).figures.limit;
-      if (spec->is_template || !limit.max_concurrency.automatic()) continue;
-      Node fresh(kind, "", nullptr, nullptr);
-      fresh.spec = spec;
-      size_by_spec(fresh, false, processors);
-      limit.max_concurrency = fresh.capacity.slots;
-      limit.max_queue_size = fresh.queue_size;
+      if (!used.contains(name)) places.push_back({name, origin, &spec});
     }
+    std::sort(places.begin(), places.end(), [](const Place& a, const Place& b) {
+      return std::tie(a.name, a.origin) < std::tie(b.name, b.origin);
+    });
+    return places;
   }
 
   void arrange(const LimitSpecs& specs) {
-    add_unused(LimitKind::lane, specs.lanes, specs.processors);
-    add_unused(LimitKind::group, specs.groups, specs.processors);
     single_out();
-    // Rows are large, so each is moved only once.
-    std::vector<std::reference_wrapper<Row>> order(rows_.begin(), rows_.end());
-    std::sort(order.begin(), order.end(), [](const Row& a, const Row& b) {
-      return std::tie(a.figures.name, a.figures.origin) <
-             std::tie(b.figures.name, b.figures.origin);
-    });
     absl::flat_hash_map<std::pair<std::uint64_t, std::string_view>, Row*> parts;
     for (Row& row : rows_) {
       if (row.kind == LimitKind::lane_in_group) parts[{row.group_serial, row.spec->name}] = &row;
       if (const auto sum = blocked_groups_.find(row.serial); sum != blocked_groups_.end()) {
         row.figures.blocked = sum->second;
       }
+      if (row.kind == LimitKind::total) snapshot_.total = std::move(row.figures);
     }
-    snapshot_.groups.reserve(rows_.size());
-    for (Row& row : order) {
-      const bool is_idle_loser = candidates_.contains(row.serial) && !row.figures.is_singled_out &&
-                                 !gauges_.contains(row.serial);
-      if (is_idle_loser) continue;
-      if (const auto sum = leased_from_.find(row.figures.name);
-          sum != leased_from_.end() && row.figures.origin == Origin::group_template) {
-        row.figures.slots_leased = sum->second;
+    const auto list = [&](LimitKind kind, const LimitSpecs::ByName& declared) {
+      const std::vector<Place> places = places_of(kind, declared);
+      std::vector<LimitSnapshot> listed;
+      listed.reserve(places.size());
+      for (const Place& place : places) {
+        LimitSnapshot& figures = listed.emplace_back(figures_of(kind, place, specs.processors));
+        if (const auto sum = leased_from_.find(figures.name);
+            sum != leased_from_.end() && place.origin == Origin::group_template) {
+          figures.slots_leased = sum->second;
+        }
+        for (const auto& [lane, spec] : (*place.spec)->lanes) {
+          const auto found = parts.find({place.row != nullptr ? place.row->serial : 0, lane});
+          figures.lanes.push_back(found != parts.end() ? found->second->figures
+                                                       : unused_row_of(*spec, place.origin));
+        }
       }
-      for (const auto& [lane, spec] : row.spec->lanes) {
-        const auto found = parts.find({row.group_serial, lane});
-        row.figures.lanes.push_back(found != parts.end()
-                                        ? found->second->figures
-                                        : unused_row_of(*spec, row.figures.origin));
-      }
-      if (row.kind == LimitKind::total)
-        snapshot_.total = std::move(row.figures);
-      else if (row.kind == LimitKind::lane)
-        snapshot_.lanes.push_back(std::move(row.figures));
-      else if (row.kind == LimitKind::group)
-        snapshot_.groups.push_back(std::move(row.figures));
-    }
+      return listed;
+    };
+    snapshot_.lanes = list(LimitKind::lane, specs.lanes);
+    snapshot_.groups = list(LimitKind::group, specs.groups);
   }
 
   Core& core_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -102,6 +103,8 @@ inline std::vector<WaitingQuery> list_waiting(Core& core, std::size_t most) {
   };
   {
     Transaction txn(core, Transaction::Kind::only_looks);
+    const std::size_t kept = std::min(txn.ledger.queue.waiters().size(), most);
+    if (kept > Transaction::pieces_in_a_breath) txn.breathe([&] { best.reserve(2 * kept); });
     Queue::Waiters::Walk walk(txn.ledger.queue.waiters());
     while (const Queued* waiter = walk.step()) {
       Ordering::Key key = txn.ledger.queue.ordering(txn.now).key_of(*waiter);
@@ -116,11 +119,14 @@ inline std::vector<WaitingQuery> list_waiting(Core& core, std::size_t most) {
   }
   batch.move_to(best);
   trim();
-  std::sort(best.begin(), best.end());
+  // They are large, so each is moved only once.
+  std::vector<std::reference_wrapper<ListedWaiter>> order(best.begin(), best.end());
+  std::sort(order.begin(), order.end(), std::less<ListedWaiter>());
 
   std::vector<WaitingQuery> listed;
   std::map<std::pair<std::string, std::string>, Seconds> work_ahead;
-  for (ListedWaiter& waiter : best) {
+  listed.reserve(order.size());
+  for (ListedWaiter& waiter : order) {
     if (waiter.work && waiter.pace) {
       Seconds& ahead = work_ahead[{waiter.lane, waiter.group}];
       waiter.expected_wait = waiter.pace->wait_behind(ahead);
