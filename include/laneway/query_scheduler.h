@@ -54,15 +54,15 @@ class QueryScheduler {
   // Admission
 
   /// Never waits.
-  Slot try_acquire(const Query& query = {}) {
+  [[gnu::always_inline]] Slot try_acquire(const Query& query = {}) {
     if (detail::Seat* seat = take_seat(query)) return seated(*seat, query);
-    return try_slowly(query);
+    return detail::SlotAccess::wrap(try_slowly(query));
   }
 
   /// Blocks the thread for as long as the query may wait.
-  Slot acquire(const Query& query = {}) {
+  [[gnu::always_inline]] Slot acquire(const Query& query = {}) {
     if (detail::Seat* seat = take_seat(query)) return seated(*seat, query);
-    return acquire_slowly(query, nullptr, nullptr);
+    return detail::SlotAccess::wrap(acquire_slowly(query, nullptr, nullptr));
   }
 
   /// The same, but a stop request ends the wait with `Reason::cancelled`.
@@ -70,7 +70,7 @@ class QueryScheduler {
     if (detail::Seat* seat = stop.stop_requested() ? nullptr : take_seat(query)) {
       return seated(*seat, query);
     }
-    return acquire_slowly(query, &stop, nullptr);
+    return detail::SlotAccess::wrap(acquire_slowly(query, &stop, nullptr));
   }
 
   /// Returns an immediate decision, in which case the waiter's callback is not called. Returns
@@ -168,7 +168,7 @@ class QueryScheduler {
  private:
   explicit QueryScheduler(Options options);
 
-  [[nodiscard]] detail::Seat* take_seat(const Query& query) const noexcept {
+  [[nodiscard, gnu::always_inline]] detail::Seat* take_seat(const Query& query) const noexcept {
     const std::uint32_t cpu = detail::restartable::current_cpu();
     if (cpu >= row_count_ || !detail::is_plain(query)) return nullptr;
     return detail::find_seat<2>(rows_[cpu].first[query.priority < 0 ? 1 : 0],
@@ -181,8 +181,8 @@ class QueryScheduler {
     return slot;
   }
 
-  Slot try_slowly(const Query& query);
-  Slot acquire_slowly(const Query& query, const std::stop_token* stop, Slot* yielded);
+  detail::Answer try_slowly(const Query& query);
+  detail::Answer acquire_slowly(const Query& query, const std::stop_token* stop, Slot* yielded);
   std::optional<Slot> submit_slowly(const Query& query, Waiter& waiter, Slot* yielded);
 
   /// One for each processor, unless seats cannot be taken by restartable sequences.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <new>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -40,8 +39,23 @@ struct Advice {
 };
 
 namespace detail {
+
 struct SlotAccess;
-}
+
+/// What a `Slot` holds. Unlike one, it is returned in registers, so a caller that inlines `acquire`
+/// keeps nothing on its stack. That halves the cost for a handler that has just woken.
+struct Answer {
+  [[nodiscard]] bool is_refusal() const noexcept { return (word & 1) != 0; }
+  [[nodiscard]] Rejection* rejection() const noexcept {
+    return reinterpret_cast<Rejection*>(word - 1);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  Seat* seat = nullptr;
+  /// Twice the priority, or one more than the address of a `Refusal`.
+  std::int64_t word = 0;
+};
+
+}  // namespace detail
 
 /// The right to run one query, or the reason why it was refused.
 ///
@@ -50,34 +64,45 @@ struct SlotAccess;
 /// called from several threads at once, and the others may not.
 class [[nodiscard]] Slot {
  public:
-  Slot() noexcept {}  // NOLINT(modernize-use-equals-default): `rejection_` stays unset.
-  explicit Slot(const Rejection& rejection) noexcept : priority_(refused), rejection_(rejection) {}
+  Slot() noexcept = default;
+  explicit Slot(const Rejection& rejection) noexcept : answer_{.word = keep(rejection)} {}
 
-  Slot(Slot&& other) noexcept { take(other); }
+  Slot(Slot&& other) noexcept : answer_(std::exchange(other.answer_, {})) {}
   Slot& operator=(Slot&& other) noexcept {
     if (this != &other) {
       // Last, because a release runs callbacks, and they may look at this slot.
       const Slot old(std::move(*this));
-      take(other);
+      answer_ = std::exchange(other.answer_, {});
     }
     return *this;
   }
-  ~Slot() { give_back(seat_); }
+  [[gnu::always_inline]] ~Slot() {
+    if (answer_.seat != nullptr) {
+      give_back(*answer_.seat);
+    } else if (answer_.is_refusal()) {
+      forget(*answer_.rejection());
+    }
+  }
 
-  explicit operator bool() const noexcept { return seat_ != nullptr; }
+  explicit operator bool() const noexcept { return answer_.seat != nullptr; }
 
-  /// Its reason is `Reason::none` unless the query was refused.
+  /// Its reason is `Reason::none` unless the query was refused. The reference is valid until the
+  /// slot is assigned to or destroyed.
   [[nodiscard]] const Rejection& rejection() const noexcept {
     static constexpr Rejection none;
-    return priority_ == refused ? rejection_ : none;
+    return answer_.is_refusal() ? *answer_.rejection() : none;
   }
 
   /// Does nothing on an empty slot. May run the callbacks of waiters that get the room.
-  void release() noexcept { give_back(std::exchange(seat_, nullptr)); }
+  void release() noexcept {
+    if (answer_.seat != nullptr) give_back(*std::exchange(answer_.seat, nullptr));
+  }
 
   /// What the strategies decided, or the lane that a rule has moved it to. The names are valid
   /// until release.
-  [[nodiscard]] int priority() const noexcept { return static_cast<int>(priority_); }
+  [[nodiscard]] int priority() const noexcept {
+    return answer_.is_refusal() ? 0 : static_cast<int>(answer_.word / 2);
+  }
   [[nodiscard]] std::string_view lane() const noexcept;
   [[nodiscard]] std::string_view group() const noexcept;
 
@@ -88,12 +113,12 @@ class [[nodiscard]] Slot {
   /// waits where a cap, a rule or `Limit::gives_way` calls for that. All the threads of a query may
   /// call it at once.
   [[nodiscard]] bool checkpoint(const Usage& usage = {}) const noexcept {
-    return *this && (seat_->is_unwatched() || checkpoint_slowly(usage));
+    return *this && (answer_.seat->is_unwatched() || checkpoint_slowly(usage));
   }
   /// The same for a thread that must not block. It is up to the caller to follow the advice.
   [[nodiscard]] Advice try_checkpoint(const Usage& usage = {}) const noexcept {
     if (!*this) return {Advice::Step::stop};
-    return seat_->is_unwatched() ? Advice() : advise(usage);
+    return answer_.seat->is_unwatched() ? Advice() : advise(usage);
   }
   /// Why it has been asked to stop. Its reason is `Reason::none` if it has not.
   [[nodiscard]] Rejection stop_reason() const noexcept;
@@ -105,7 +130,7 @@ class [[nodiscard]] Slot {
 
   /// Whether the query has been asked to stop. Its slot stays charged until it is released.
   [[nodiscard]] bool cancelled() const noexcept {
-    return seat_ != nullptr && seat_->is_cancelled.load(std::memory_order_relaxed);
+    return answer_.seat != nullptr && answer_.seat->is_cancelled.load(std::memory_order_relaxed);
   }
   /// The same signal, for a `std::stop_callback`. The first call allocates.
   [[nodiscard]] std::stop_token stop_token() const;
@@ -124,44 +149,37 @@ class [[nodiscard]] Slot {
  private:
   friend struct detail::SlotAccess;
 
-  // No priority is this, and as an `int` it is zero. One word is quicker to move than two halves.
-  static constexpr std::int64_t refused = std::int64_t{1} << 32U;
+  static std::int64_t keep(const Rejection& rejection) noexcept;
+  static void forget(Rejection& kept) noexcept;
 
-  static void give_back(detail::Seat* seat) noexcept {
-    if (seat != nullptr && !seat->put_back()) release_slowly(seat);
+  static void give_back(detail::Seat& seat) noexcept {
+    if (!seat.put_back()) release_slowly(seat);
   }
-  static void release_slowly(detail::Seat* seat) noexcept;
+  static void release_slowly(detail::Seat& seat) noexcept;
   [[nodiscard]] bool checkpoint_slowly(const Usage& usage) const noexcept;
   [[nodiscard]] Advice advise(const Usage& usage) const noexcept;
 
-  void take(Slot& other) noexcept {
-    seat_ = std::exchange(other.seat_, nullptr);
-    priority_ = other.priority_;
-    if (priority_ == refused) new (&rejection_) Rejection(other.rejection_);
-  }
-
-  detail::Seat* seat_ = nullptr;
-  std::int64_t priority_ = 0;
-  union {
-    Rejection rejection_;
-  };
+  detail::Answer answer_;
 };
 
 /// How the scheduler answers in an empty slot, and finds its own record again.
 struct detail::SlotAccess {
   static void admit(Slot& slot, Seat& seat, int priority) noexcept {
-    slot.seat_ = &seat;
-    slot.priority_ = priority;
+    slot.answer_ = {&seat, 2 * std::int64_t{priority}};
   }
 
-  template <class... Arguments>
-  static void refuse(Slot& slot, const Arguments&... arguments) noexcept {
-    slot.priority_ = Slot::refused;
-    new (&slot.rejection_) Rejection(arguments...);
+  static void refuse(Slot& slot, const Rejection& rejection) noexcept {
+    slot.answer_.word = Slot::keep(rejection);
   }
 
-  static Seat* seat_of(const Slot& slot) noexcept { return slot.seat_; }
-  static Seat* take_seat(Slot& slot) noexcept { return std::exchange(slot.seat_, nullptr); }
+  static Slot wrap(Answer answer) noexcept {
+    Slot slot;
+    slot.answer_ = answer;
+    return slot;
+  }
+  static Answer unwrap(Slot& slot) noexcept { return std::exchange(slot.answer_, {}); }
+  static Seat* seat_of(const Slot& slot) noexcept { return slot.answer_.seat; }
+  static Seat* take_seat(Slot& slot) noexcept { return std::exchange(slot.answer_.seat, nullptr); }
 };
 
 }  // namespace laneway

@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-static_assert(sizeof(Waiter) <= 192);
+static_assert(sizeof(Waiter) <= 192 && sizeof(Slot) <= 16);
 
 #ifdef LANEWAY_SANITIZED_HEAP
 constexpr int one_off_users = 20'000;  // A million would take minutes.
@@ -125,6 +125,32 @@ TEST_CASE_METHOD(OnOneCpu, "Refusing names that clients invent does not allocate
           const std::string_view name(text.data(), text.size());
           return !rig->acquire({.lane = name}) && !rig->acquire({.group = name});
         }) == 0);
+}
+
+TEST_CASE_METHOD(OnOneCpu, "Thousands of refused slots can be held with no allocation") {
+  const Rig rig(total_of(0));
+  std::vector<Slot> held(4000);
+  for (Slot& slot : held) slot = rig->try_acquire();
+  // The rest stay in the way of the search.
+  const std::size_t replaced = GENERATE(1U, 100U, 4000U);
+  std::size_t next = 0;
+  CHECK(warm_allocations([&] {
+          for (int i = 0; i < 10; ++i) held[next++ % replaced] = rig->try_acquire();
+          return held.front().rejection().reason() == Reason::paused;
+        }) == 0);
+}
+
+TEST_CASE_METHOD(OnOneCpu, "Refused slots past those thousands leave no memory behind") {
+  const Rig rig(total_of(0));
+  std::vector<Slot> held(20'000);
+  REQUIRE_FALSE(rig->try_acquire());
+  const std::int64_t before = live_bytes();
+  for (Slot& slot : held) slot = rig->try_acquire();
+  const std::int64_t taken = live_bytes() - before;
+  held.clear();
+  const std::int64_t left = live_bytes() - before;
+  CHECK(taken > 1'000'000);
+  CHECK(left < 10'000);
 }
 
 TEST_CASE_METHOD(OnOneCpu, "A million one-off users leave memory flat") {

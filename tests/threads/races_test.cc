@@ -1,7 +1,10 @@
 // Promise 5: however the ways to end a wait race, exactly one wins and no slot is lost.
 
 #include <memory>
+#include <mutex>
 #include <stop_token>
+#include <string>
+#include <utility>
 
 #include "threads/threads.h"
 
@@ -39,6 +42,25 @@ TEST_CASE("A grant, a timeout and two cancels race for one waiter") {
     REQUIRE(answer.cancelled() == (found == 1 && answer));
   }
   check_at_rest(*rig);
+}
+
+TEST_CASE("Refused slots that pass between threads keep their own rejections") {
+  const Rig rig(Config{}, either_path());
+  std::mutex mutex;
+  std::pair<std::string, Slot> passed;
+  std::atomic<int> wrong = 0;
+  on_threads(4, [&](int thread) {
+    for (int round = 0; round < 10 * race_rounds; ++round) {
+      const std::string name = fmt::format("{} of {}", round, thread);
+      std::pair held(name, rig->try_acquire({.group = name}));
+      {
+        const std::lock_guard lock(mutex);
+        held.swap(passed);
+      }
+      if (held.second.rejection().limit_name() != held.first) ++wrong;
+    }
+  });
+  CHECK(wrong == 0);
 }
 
 TEST_CASE("A waiter is destroyed while it is granted or times out") {

@@ -1,5 +1,7 @@
+#include <limits>
 #include <stdexcept>
 #include <stop_token>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -42,6 +44,34 @@ TEST_CASE("Assigning to a slot releases what it held and takes the other's answe
   CHECK(first.rejection().reason() == Reason::none);
   first = {};
   check_at_rest(*rig);
+}
+
+TEST_CASE("Each refused slot keeps its own rejection, however many are held and for however long") {
+  std::vector<Slot> refused(10'000);
+  for (std::size_t step : {1U, 3U}) {
+    const Rig rig(Config{});
+    for (std::size_t i = 0; i < refused.size(); i += step) {
+      refused[i] = rig->try_acquire({.priority = 7, .group = std::to_string(i)});
+    }
+  }
+  std::size_t intact = 0;
+  for (std::size_t i = 0; i < refused.size(); ++i) {
+    refused[i].release();
+    const Slot moved = std::move(refused[i]);
+    intact += moved.rejection().limit_name() == std::to_string(i) && moved.priority() == 0 ? 1 : 0;
+  }
+  CHECK(intact == refused.size());
+}
+
+TEST_CASE("A slot shows any priority, even after its release") {
+  using Range = std::numeric_limits<int>;
+  const int priority = GENERATE(Range::min(), -1, 0, 1, Range::max());
+  const Rig rig(Config{});
+  Slot slot = rig->acquire({.priority = priority});
+  CHECK(slot.priority() == priority);
+  slot.release();
+  CHECK(slot.priority() == priority);
+  CHECK(slot.rejection().reason() == Reason::none);
 }
 
 TEST_CASE("A slot in a task that never runs is given back by the exception") {

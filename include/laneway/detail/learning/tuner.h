@@ -78,7 +78,7 @@ class Tuner {
   }
 
   /// Gives a request its place in a shortest-first order.
-  [[gnu::noinline]] Forecast classify(Request& request, std::uint64_t fingerprint) const noexcept {
+  Forecast classify(Request& request, std::uint64_t fingerprint) const noexcept {
     const Forecast forecast = learner_->forecast(fingerprint, request.path->length());
     // Six steps for each doubling, from a microsecond up. Zero is kept for promoted waiters.
     const double microseconds =
@@ -171,7 +171,7 @@ class Tuner {
   }
 
   /// Learns from the runs that a shard has kept. It must be held.
-  [[gnu::noinline]] void catch_up(Samples& samples) noexcept {
+  void catch_up(Samples& samples) noexcept {
     for (const Sample& sample : samples.take()) {
       if (is_on()) learner_->learn(sample, crowding(sample));
     }
@@ -196,7 +196,7 @@ class Tuner {
   }
 
   /// Call for each query that comes to `path` under the lock, before it looks for room.
-  [[gnu::noinline]] void on_entry(const Path& path, std::uint64_t fingerprint, Now& now) {
+  void on_entry(const Path& path, std::uint64_t fingerprint, Now& now) {
     fade(path, now);
     if (path.length() != Length::lengthy || !path.lane->search) return;
     const Shape* shape = learner_->shapes.find(fingerprint);

@@ -79,7 +79,7 @@ class alignas(64) Pool {
     return has(slots_, balance.slots) && has(memory_, balance.memory) && has(cost_, balance.cost);
   }
 
-  [[gnu::noinline]] void take_back(Credit& balance) noexcept {
+  void take_back(Credit& balance) noexcept {
     if (balance.cost != 0) cost_.fetch_add(balance.cost, std::memory_order_release);
     if (balance.memory != 0) memory_.fetch_add(balance.memory, std::memory_order_release);
     if (balance.slots != 0) slots_.fetch_add(balance.slots, std::memory_order_release);

@@ -30,7 +30,7 @@ class Metering {
   }
 
   /// Call after the node has been sized by its spec.
-  [[gnu::noinline]] void apply(Node& node, std::int64_t processors, TimePoint now) {
+  void apply(Node& node, std::int64_t processors, TimePoint now) {
     if (!node.meters) node.meters = std::make_unique<Meters>();
     Meters& meters = *node.meters;
     const Limit& limit = node.limit();
@@ -71,8 +71,7 @@ class Metering {
   }
 
   /// Returns how long the caps want the query to pause.
-  [[gnu::noinline]] Duration spend_use(Node& node, Duration cpu, std::int64_t bytes,
-                                       TimePoint now) {
+  Duration spend_use(Node& node, Duration cpu, std::int64_t bytes, TimePoint now) {
     Meters& meters = *node.meters;
     for (Meter* meter : {&meters.cpu, &meters.cpu_cap})
       meter->add(static_cast<double>(cpu.count()), now);

@@ -146,6 +146,7 @@ inline bool is_leased(const Node& node) noexcept { return node.spec->traits.has(
 struct Path : Hook<InTree> {
   /// `end` is the lane within the group, or the group if there is no lane.
   explicit Path(Node& end) : leaf(end), lane(end.lane), group(*end.group) {
+    nodes.reserve(2 * static_cast<std::size_t>(end.depth) + 2);
     if (lane != nullptr) nodes.push_back(lane);
     for (Node* node = &end; node->depth > 0; node = node->parent) {
       if (lane != nullptr) nodes.push_back(node);
@@ -179,7 +180,7 @@ struct Path : Hook<InTree> {
   Node& group;
   /// The lane; then for the group and each ancestor, its part of the lane and itself; the total.
   /// Never changes.
-  absl::InlinedVector<Node*, 6> nodes;
+  std::vector<Node*> nodes;
 
   /// The `Tree::version` that all of `nodes` and the next two are from.
   std::uint64_t version = 0;

@@ -30,7 +30,7 @@ class Ordering {
   [[nodiscard]] bool has_rivals() const noexcept { return has_rivals_; }
 
   /// Either may be a newcomer.
-  [[nodiscard]] bool goes_before(const Request& a, const Request& b) const noexcept {
+  [[nodiscard, gnu::noinline]] bool goes_before(const Request& a, const Request& b) const noexcept {
     if (a.path == b.path) return a.rank < b.rank;
     const Entitlement of_a = entitlement_of(a);
     const Entitlement of_b = entitlement_of(b);

@@ -193,7 +193,7 @@ class Queue {
 
   // A lane's guarantee ranks its waiters in every group, and so decides who holds whom there,
   // unless a group above them all has one that is unmet too.
-  void follow_guarantees(const Path& path, std::int64_t change, Now& now) const {
+  [[gnu::noinline]] void follow_guarantees(const Path& path, std::int64_t change, Now& now) const {
     const auto is_guaranteed = [](const Branch* branch) {
       return branch->node.lane != nullptr && branch->node.lane->guarantee.slots > 0;
     };

@@ -37,7 +37,7 @@ class ThreadCpu {
   [[nodiscard]] bool is_running(const void* query) const noexcept { return query == query_; }
 
   /// Returns what it has used since it last looked.
-  [[gnu::noinline]] Duration switch_to(const void* query) noexcept {
+  Duration switch_to(const void* query) noexcept {
     // The thread's clock takes a system call. Just after one, the thread has run all the time
     // since, or else the next reading makes up for it.
     constexpr std::chrono::microseconds longest_guess(50);

@@ -142,7 +142,7 @@ class Admit {
   [[gnu::noinline]] bool classify_and_admit() {
     const std::shared_ptr<const Plan> plan = borrow_plan(core_);
     if (!plan) {
-      SlotAccess::refuse(answer_, Reason::closed, LimitKind::total, "");
+      SlotAccess::refuse(answer_, {Reason::closed, LimitKind::total, ""});
       return true;
     }
     Destination to;
@@ -225,7 +225,7 @@ inline bool take_seat(Core& core, const Query& query, Slot& answer) noexcept {
 /// `answer` stays empty if the query is queued.
 ///
 /// This, `release` and their halves under the lock are each compiled as one function, less what is
-/// marked as rare. That takes a quarter to a third off their cost.
+/// marked `noinline` for its bulk. That takes a quarter to a third off their cost.
 LANEWAY_FLATTEN inline void admit(Core& core, const Query& query, const Terms& terms,
                                   bool is_cancelled, Slot& answer) {
   if (is_cancelled || terms.yielded != nullptr || terms.forced_at_age ||
@@ -240,7 +240,7 @@ LANEWAY_FLATTEN inline void admit(Core& core, const Query& query, const Terms& t
   finish(txn, ticket);
 }
 
-LANEWAY_FLATTEN inline void release(Ticket& ticket) noexcept {
+[[gnu::noinline]] LANEWAY_FLATTEN inline void release(Ticket& ticket) noexcept {
   if (ticket.is_governed()) leave_thread(ticket);
   if (ticket.put_back_portably() || !ticket.leave() || release_at_once(ticket)) return;
   release_under_lock(ticket);

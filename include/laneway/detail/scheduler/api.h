@@ -14,16 +14,18 @@
 #include "laneway/detail/scheduler/listings.h"
 #include "laneway/detail/scheduler/reconfigure.h"
 #include "laneway/detail/scheduler/saving.h"
+#include "laneway/detail/shards/refusal.h"
 #include "laneway/status.h"
 
 namespace laneway {
 namespace detail {
 
 inline Ticket& ticket_of(Seat* seat) noexcept { return static_cast<Ticket&>(*seat); }
+inline Ticket& ticket_of(const Slot& slot) noexcept { return ticket_of(SlotAccess::seat_of(slot)); }
 
 /// Null unless `slot` holds one of this scheduler's. Any other is released.
 inline Slot* own_slot(const Core& core, Slot& slot) noexcept {
-  if (slot && &ticket_of(SlotAccess::seat_of(slot)).core != &core) slot.release();
+  if (slot && &ticket_of(slot).core != &core) slot.release();
   return slot ? &slot : nullptr;
 }
 
@@ -43,65 +45,74 @@ inline absl::StatusOr<Name> handle_for(Core& core, LimitKind kind, std::string_v
 
 // Slot
 
-LANEWAY_DEFINE void Slot::release_slowly(detail::Seat* seat) noexcept {
-  detail::release(detail::ticket_of(seat));
+LANEWAY_DEFINE std::int64_t Slot::keep(const Rejection& rejection) noexcept {
+  const Rejection* kept = &detail::Refusal::take(rejection);
+  return reinterpret_cast<std::intptr_t>(kept) + 1;
+}
+
+LANEWAY_DEFINE void Slot::forget(Rejection& kept) noexcept {
+  static_cast<detail::Refusal&>(kept).give_back();
+}
+
+LANEWAY_DEFINE void Slot::release_slowly(detail::Seat& seat) noexcept {
+  detail::release(detail::ticket_of(&seat));
 }
 
 LANEWAY_DEFINE std::string_view Slot::lane() const noexcept {
-  return *this ? detail::ticket_of(seat_).path_for_holder().lane_name() : std::string_view();
+  return *this ? detail::ticket_of(*this).path_for_holder().lane_name() : std::string_view();
 }
 
 LANEWAY_DEFINE std::string_view Slot::group() const noexcept {
-  return *this ? std::string_view(detail::ticket_of(seat_).path_for_holder().group.name)
+  return *this ? std::string_view(detail::ticket_of(*this).path_for_holder().group.name)
                : std::string_view();
 }
 
 LANEWAY_DEFINE std::optional<std::string> Slot::attribute(std::string_view name) const {
-  return *this ? detail::attribute_of(detail::ticket_of(seat_), name) : std::nullopt;
+  return *this ? detail::attribute_of(detail::ticket_of(*this), name) : std::nullopt;
 }
 
 LANEWAY_DEFINE std::stop_token Slot::stop_token() const {
-  return *this ? detail::stop_token_of(detail::ticket_of(seat_)) : std::stop_token();
+  return *this ? detail::stop_token_of(detail::ticket_of(*this)) : std::stop_token();
 }
 
 LANEWAY_DEFINE bool Slot::checkpoint_slowly(const Usage& usage) const noexcept {
-  detail::Ticket& ticket = detail::ticket_of(seat_);
+  detail::Ticket& ticket = detail::ticket_of(*this);
   return detail::is_uneventful(ticket, usage) || detail::checkpoint(ticket, priority(), usage);
 }
 
 LANEWAY_DEFINE Advice Slot::advise(const Usage& usage) const noexcept {
-  detail::Ticket& ticket = detail::ticket_of(seat_);
+  detail::Ticket& ticket = detail::ticket_of(*this);
   return detail::is_uneventful(ticket, usage) ? Advice() : detail::try_checkpoint(ticket, usage);
 }
 
 LANEWAY_DEFINE Rejection Slot::stop_reason() const noexcept {
-  return cancelled() ? detail::stop_reason_of(detail::ticket_of(seat_)) : Rejection();
+  return cancelled() ? detail::stop_reason_of(detail::ticket_of(*this)) : Rejection();
 }
 
 LANEWAY_DEFINE void Slot::stop_at(TimePoint deadline) noexcept {
-  if (*this && deadline != never) detail::stop_at(detail::ticket_of(seat_), deadline);
+  if (*this && deadline != never) detail::stop_at(detail::ticket_of(*this), deadline);
 }
 
 LANEWAY_DEFINE void Slot::fail() noexcept {
   if (!*this) return;
-  seat_->end_offer();
-  seat_->has_failed.store(true, std::memory_order_relaxed);
+  answer_.seat->end_offer();
+  answer_.seat->has_failed.store(true, std::memory_order_relaxed);
 }
 
 LANEWAY_DEFINE bool Slot::should_yield() const noexcept {
-  return *this && detail::should_yield(detail::ticket_of(seat_), priority());
+  return *this && detail::should_yield(detail::ticket_of(*this), priority());
 }
 
 LANEWAY_DEFINE Bytes Slot::memory() const noexcept {
-  return *this ? detail::memory_of(detail::ticket_of(seat_)) : Bytes();
+  return *this ? detail::memory_of(detail::ticket_of(*this)) : Bytes();
 }
 
 LANEWAY_DEFINE bool Slot::try_grow(Bytes more) noexcept {
-  return *this && more >= Bytes() && detail::resize_memory(detail::ticket_of(seat_), more.count());
+  return *this && more >= Bytes() && detail::resize_memory(detail::ticket_of(*this), more.count());
 }
 
 LANEWAY_DEFINE void Slot::shrink(Bytes less) noexcept {
-  if (*this && less > Bytes()) detail::resize_memory(detail::ticket_of(seat_), -less.count());
+  if (*this && less > Bytes()) detail::resize_memory(detail::ticket_of(*this), -less.count());
 }
 
 // Loan
@@ -213,14 +224,15 @@ LANEWAY_DEFINE QueryScheduler::~QueryScheduler() {
   new (leaked.data()) std::shared_ptr<detail::Core>(std::move(core_));
 }
 
-LANEWAY_DEFINE Slot QueryScheduler::try_slowly(const Query& query) {
+LANEWAY_DEFINE detail::Answer QueryScheduler::try_slowly(const Query& query) {
   Slot answer;
   detail::admit(*core_, query, {}, false, answer);
-  return answer;
+  return detail::SlotAccess::unwrap(answer);
 }
 
-LANEWAY_DEFINE Slot QueryScheduler::acquire_slowly(const Query& query, const std::stop_token* stop,
-                                                   Slot* yielded) {
+LANEWAY_DEFINE detail::Answer QueryScheduler::acquire_slowly(const Query& query,
+                                                             const std::stop_token* stop,
+                                                             Slot* yielded) {
   detail::Core& core = *core_;
   detail::Lazy<detail::Sleeper> sleeper;
   Slot answer;
@@ -230,7 +242,7 @@ LANEWAY_DEFINE Slot QueryScheduler::acquire_slowly(const Query& query, const std
     answer = detail::block(core, sleeper.get(), stop);
     detail::begin_measuring(answer, yielded != nullptr);
   }
-  return answer;
+  return detail::SlotAccess::unwrap(answer);
 }
 
 LANEWAY_DEFINE std::optional<Slot> QueryScheduler::submit_slowly(const Query& query, Waiter& waiter,
@@ -248,7 +260,7 @@ LANEWAY_DEFINE std::optional<Slot> QueryScheduler::submit_slowly(const Query& qu
 
 LANEWAY_DEFINE Slot QueryScheduler::yield(Slot slot, const Query& query,
                                           const std::stop_token& stop) {
-  return acquire_slowly(query, &stop, detail::own_slot(*core_, slot));
+  return detail::SlotAccess::wrap(acquire_slowly(query, &stop, detail::own_slot(*core_, slot)));
 }
 
 LANEWAY_DEFINE std::optional<Slot> QueryScheduler::yield(Slot slot, const Query& query,

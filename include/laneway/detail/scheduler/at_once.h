@@ -17,7 +17,7 @@
 namespace laneway::detail {
 
 /// Lets go of the shard, after which the scheduler may be gone, and tells the observer.
-[[gnu::noinline]] inline void tell_observer(Shard& shard, const Event& event) {
+inline void tell_observer(Shard& shard, const Event& event) {
   const std::shared_ptr<const Observer> observer = shard.observer;
   shard.unlock();
   if (observer) (*observer)(event);

@@ -37,7 +37,7 @@ inline void measure_cpu(Ticket& ticket, const Usage& usage) {
 }
 
 /// Bills the query, and fires the rules that it has broken.
-[[gnu::noinline]] inline void review(Ticket& ticket) {
+inline void review(Ticket& ticket) {
   Transaction txn(ticket.core);
   txn.ledger.adopt_own(ticket, txn.now);
   if (ticket.stage != Ticket::Stage::running) return;

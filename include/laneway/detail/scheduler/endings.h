@@ -37,9 +37,8 @@ inline Decided& conclude(Transaction& txn, Queued& waiter) {
 }
 
 /// Counts a refusal, unless it only ends a query that has yielded. Frees the ticket, if any.
-[[gnu::noinline]] inline void note_refusal(Transaction& txn, const Request& request, Ticket* ticket,
-                                           const Query& query, Duration waited,
-                                           const Rejection& rejection) {
+inline void note_refusal(Transaction& txn, const Request& request, Ticket* ticket,
+                         const Query& query, Duration waited, const Rejection& rejection) {
   Path& path = *request.path;
   if (ticket != nullptr && ticket->watch.is_waiting_turn.load(std::memory_order_relaxed) == 1) {
     // Its holder still has its slot, so it counts until that has stopped.

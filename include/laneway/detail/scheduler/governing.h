@@ -20,7 +20,7 @@ inline int lowered(int priority, std::int64_t adjustment) noexcept {
 }
 
 /// Call after the watch list has changed. A seat or a loan would let a suspect past it.
-[[gnu::noinline]] inline void post_suspects(Transaction& txn) {
+inline void post_suspects(Transaction& txn) {
   const Suspects suspects = txn.books.watch_list.suspects();
   HeldShards held(txn.core.shards);
   for (Shard* shard : held) shard->suspects = suspects;

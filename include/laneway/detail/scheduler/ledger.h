@@ -284,7 +284,7 @@ class Ledger {
   }
 
   // Reserves count as empty, so that a query which finds credit is sure to leave them room.
-  [[gnu::noinline]] void open(Node& node) noexcept {
+  void open(Node& node) noexcept {
     constexpr std::int64_t plenty = std::int64_t{1} << 61U;
     const CostScale& scale = tree.specs().cost_scale;
     const double budget = std::min(scale.grains(node.capacity.cost), static_cast<double>(plenty));

@@ -102,7 +102,8 @@ inline bool is_full_for(const Node& lane, std::int64_t slots, const Queued* firs
 }
 
 /// Where a newcomer goes that the learned laning has sent to `path`.
-inline Path& second_thoughts(Transaction& txn, Path& path, const Query& query, int priority) {
+[[gnu::noinline]] inline Path& second_thoughts(Transaction& txn, Path& path, const Query& query,
+                                               int priority) {
   std::optional<Length> lane;
   txn.ledger.secure(path, {.slots = query.slots}, txn.now);
   if (query.slots > path.lane->most_slots && path.lane->most_slots > 0) {

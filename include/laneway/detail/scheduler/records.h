@@ -64,8 +64,8 @@ inline bool teaches(const Ticket& ticket) noexcept {
           .time = now};
 }
 
-[[gnu::noinline]] inline Event refusal_of(const Request& request, const Query& query, TimePoint now,
-                                          Duration waited, const Rejection& rejection) noexcept {
+inline Event refusal_of(const Request& request, const Query& query, TimePoint now, Duration waited,
+                        const Rejection& rejection) noexcept {
   Event event = event_of(Event::Kind::refused, *request.path, request.priority, query, now);
   event.elapsed = event.waited = waited;
   event.arrived -= waited;

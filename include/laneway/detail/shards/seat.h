@@ -93,7 +93,7 @@ struct alignas(64) SeatRow {
 
 /// Takes the first vacant seat of the next few in a ring, and makes it the first.
 template <int MostTries, class Take>
-inline Seat* find_seat(Atomic<Seat*>& first, Take take) noexcept {
+[[gnu::always_inline]] inline Seat* find_seat(Atomic<Seat*>& first, Take take) noexcept {
   Seat* seat = first.load(std::memory_order_acquire);
   if (seat == nullptr) return nullptr;
   if (take(*seat)) [[likely]]

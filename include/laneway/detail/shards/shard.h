@@ -34,7 +34,7 @@ class alignas(64) Shard {
   bool try_lock_briefly() noexcept { return try_lock() || spin(); }
 
   /// Only under the scheduler's lock.
-  [[gnu::noinline]] void lock() noexcept {
+  void lock() noexcept {
     for (int attempts = 0; !try_lock_briefly(); ++attempts) platform::back_off(attempts);
   }
 
@@ -47,7 +47,7 @@ class alignas(64) Shard {
   }
 
   /// A seat for the caller to charge and then `offer`, or null if the ring is full.
-  [[gnu::noinline]] Ticket* spare_seat(bool is_negative) {
+  Ticket* spare_seat(bool is_negative) {
     const std::uint8_t sign = is_negative ? 1 : 0;
     Ring& ring = rings_[sign];
     if (ring.spare != nullptr) return std::exchange(ring.spare, ring.spare->next_spare);
@@ -156,7 +156,7 @@ class alignas(64) Shard {
     Ticket* spare = nullptr;
   };
 
-  [[gnu::noinline]] bool spin() noexcept {
+  bool spin() noexcept {
     for (int looks = 0; looks < 64; ++looks) {
       platform::relax();
       if (!is_held_.load(std::memory_order_relaxed)) return try_lock();
