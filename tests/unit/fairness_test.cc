@@ -330,5 +330,26 @@ TEST_CASE("A wide query is not starved by narrow ones") {
   }
 }
 
+TEST_CASE("A waiter that new reserves leave no slot for is refused, however long the reconfigure") {
+  Config config{.total = {.max_concurrency = 2}, .lanes = {{"low"}}, .groups = {{"adhoc"}}};
+  const int others = GENERATE(0, 300);
+  for (int i = 0; i < others; ++i) config.groups.push_back({fmt::format("other{}", i)});
+  const Rig rig(config);
+  const Query reserved{.lane = "low", .group = "adhoc"};
+  REQUIRE(rig->acquire(reserved));
+  for (const WorkloadGroup& group : config.groups) REQUIRE(rig->acquire({.group = group.name}));
+  const Slot first = rig->acquire(reserved);
+  const Slot second = rig->acquire(reserved);
+  Client waiter;
+  waiter.submit(*rig);
+
+  // The two that run fill all three reserved slots, so one is free for now.
+  config.total.max_concurrency = 3;
+  config.lanes[0].limit.guarantee = {.slots = 1, .reserved = true};
+  config.groups[0].limit.guarantee = {.slots = 2, .reserved = true};
+  REQUIRE(rig->reconfigure(config).ok());
+  CHECK(waiter.slot.rejection().reason() == Reason::too_large);
+}
+
 }  // namespace
 }  // namespace laneway::test

@@ -58,10 +58,7 @@ inline void revise(Transaction& txn, bool is_new_order = false) {
     if (is_new_order) waiter.size_class = 0;
     ledger.update(*waiter.path, txn.now);
     if (!review_grant(txn, waiter)) ledger.queue.refile(waiter, txn.now);
-    if (txn.books.shadow) return;
-    if (const auto oversize = find_oversize(*waiter.path, waiter.demand)) {
-      turn_away(txn, waiter, *oversize);
-    }
+    review_size(txn, waiter);
   });
 }
 

@@ -72,6 +72,14 @@ inline void leave_queue(Transaction& txn, Queued& waiter, const Rejection& rejec
   conclude(txn, waiter).result = rejection;
 }
 
+/// Refuses a waiter that its limits have become too small for. Returns whether it has.
+inline bool review_size(Transaction& txn, Queued& waiter) {
+  if (txn.books.shadow) return false;
+  const std::optional<Rejection> oversize = find_oversize(*waiter.path, waiter.demand);
+  if (oversize) turn_away(txn, waiter, *oversize);
+  return oversize.has_value();
+}
+
 /// Starts a waiter that has been charged.
 inline void grant(Transaction& txn, Queued& waiter) {
   Books& books = txn.books;

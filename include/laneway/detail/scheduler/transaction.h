@@ -24,7 +24,7 @@ class Transaction {
     only_looks,  ///< It frees no room, so it neither dispatches nor runs callbacks.
   };
 
-  static constexpr std::size_t pieces_in_a_breath = 128;
+  static constexpr std::size_t pieces_in_a_breath = 256;
 
   explicit Transaction(Core& of, Kind kind = Kind::changes) ABSL_NO_THREAD_SAFETY_ANALYSIS
       : core(of),
@@ -38,7 +38,7 @@ class Transaction {
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction() { end(); }
 
-  /// A long job calls this for each small piece of its work. When that has added up to about 50
+  /// A long job calls this for each small piece of its work. When that has added up to about 100
   /// microseconds, the job has to `breathe`.
   bool is_out_of_breath(std::size_t pieces = 1) noexcept {
     return (pieces_ += pieces) >= pieces_in_a_breath;

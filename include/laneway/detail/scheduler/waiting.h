@@ -23,7 +23,7 @@ namespace laneway::detail {
     } else if (waiter == nullptr) {
       if (ledger.tree.specs().lane_for(Length::lengthy) == nullptr || !spill(txn)) break;
     } else if (!ledger.update(*waiter->path, txn.now) && !review_lane(txn, *waiter) &&
-               !review_grant(txn, *waiter) && !secure(txn, *waiter)) {
+               !review_grant(txn, *waiter) && !review_size(txn, *waiter) && !secure(txn, *waiter)) {
       ledger.queue.note_turn(*waiter->path, txn.now);
       charge(txn, *waiter, waiter->ticket);
       grant(txn, *waiter);
