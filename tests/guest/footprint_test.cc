@@ -134,10 +134,11 @@ TEST_CASE_METHOD(OnOneCpu, "Thousands of refused slots can be held with no alloc
   // The rest stay in the way of the search.
   const std::size_t replaced = GENERATE(1U, 100U, 4000U);
   std::size_t next = 0;
-  CHECK(warm_allocations([&] {
-          for (int i = 0; i < 10; ++i) held[next++ % replaced] = rig->try_acquire();
-          return held.front().rejection().reason() == Reason::paused;
-        }) == 0);
+  const auto replace_some = [&] {
+    for (int i = 0; i < 10; ++i, ++next) held[next % replaced] = rig->try_acquire();
+    return held.front().rejection().reason() == Reason::paused;
+  };
+  CHECK(warm_allocations(replace_some) == 0);
 }
 
 TEST_CASE_METHOD(OnOneCpu, "Refused slots past those thousands leave no memory behind") {
