@@ -45,6 +45,10 @@ struct SlotAccess;
 /// What a `Slot` holds. Unlike one, it is returned in registers, so a caller that inlines `acquire`
 /// keeps nothing on its stack. That halves the cost for a handler that has just woken.
 struct Answer {
+  static Answer refusal(const Rejection& kept) noexcept {
+    return {.word = reinterpret_cast<std::intptr_t>(&kept) + 1};
+  }
+
   [[nodiscard]] bool is_refusal() const noexcept { return (word & 1) != 0; }
   [[nodiscard]] Rejection* rejection() const noexcept {
     return reinterpret_cast<Rejection*>(word - 1);  // NOLINT(performance-no-int-to-ptr)
@@ -65,7 +69,7 @@ struct Answer {
 class [[nodiscard]] Slot {
  public:
   Slot() noexcept = default;
-  explicit Slot(const Rejection& rejection) noexcept : answer_{.word = keep(rejection)} {}
+  explicit Slot(const Rejection& rejection) noexcept : answer_(detail::Answer::refusal(keep(rejection))) {}
 
   Slot(Slot&& other) noexcept : answer_(std::exchange(other.answer_, {})) {}
   Slot& operator=(Slot&& other) noexcept {
@@ -149,7 +153,7 @@ class [[nodiscard]] Slot {
  private:
   friend struct detail::SlotAccess;
 
-  static std::int64_t keep(const Rejection& rejection) noexcept;
+  static Rejection& keep(const Rejection& rejection) noexcept;
   static void forget(Rejection& kept) noexcept;
 
   static void give_back(detail::Seat& seat) noexcept {
@@ -169,7 +173,7 @@ struct detail::SlotAccess {
   }
 
   static void refuse(Slot& slot, const Rejection& rejection) noexcept {
-    slot.answer_.word = Slot::keep(rejection);
+    slot.answer_ = Answer::refusal(Slot::keep(rejection));
   }
 
   static Slot wrap(Answer answer) noexcept {

@@ -32,6 +32,12 @@ struct ByReview;
 struct InTree;
 struct Unused;
 
+/// What became of some queries.
+struct Tally {
+  Outcomes outcomes;
+  Timings timings;
+};
+
 /// The live state of one limit. It is found by name, so it carries its counts and waiters from one
 /// config to the next. Guarded by the scheduler's lock, except for `pool` and what is const.
 ///
@@ -133,7 +139,7 @@ struct Node : Hook<ByReview>, Hook<InTree>, Hook<Unused> {
   /// Of a group or the total: its lanes, and the paths of the queries placed directly in it.
   std::vector<Node*> lanes;
   std::vector<Path*> paths;
-  /// What snapshots have gathered from the paths through it, and what those that are gone left.
+  /// Leaves out what routes have counted since they were last gathered.
   Tally tally;
 
   Pool pool;
@@ -146,7 +152,6 @@ inline bool is_leased(const Node& node) noexcept { return node.spec->traits.has(
 struct Path : Hook<InTree> {
   /// `end` is the lane within the group, or the group if there is no lane.
   explicit Path(Node& end) : leaf(end), lane(end.lane), group(*end.group) {
-    nodes.reserve(2 * static_cast<std::size_t>(end.depth) + 2);
     if (lane != nullptr) nodes.push_back(lane);
     for (Node* node = &end; node->depth > 0; node = node->parent) {
       if (lane != nullptr) nodes.push_back(node);
@@ -174,13 +179,37 @@ struct Path : Hook<InTree> {
     return std::find(nodes.begin(), nodes.end(), &node) != nodes.end();
   }
 
+  /// Has `add` count something in the tally of each limit, and of each one's template.
+  template <class Add>
+  void tally(Add add) const noexcept {
+    for (Node* node : nodes) {
+      add(node->tally);
+      if (node->blueprint != nullptr) add(node->blueprint->tally);
+    }
+  }
+
+  void count(std::uint64_t Outcomes::*outcome) const noexcept {
+    tally([outcome](Tally& sum) { ++(sum.outcomes.*outcome); });
+  }
+
+  void count(RefusalCounts Outcomes::*refusals, Reason reason) const noexcept {
+    tally([=](Tally& sum) { ++(sum.outcomes.*refusals)[reason]; });
+  }
+
+  void record(Histogram Timings::*histogram, Duration time) const noexcept {
+    tally([=, bucket = Histogram::bucket_of(time)](Tally& sum) {
+      ++(sum.timings.*histogram).buckets[bucket];
+      (sum.timings.*histogram).sum += time;
+    });
+  }
+
   Node& leaf;
   Node* const lane;
   /// The total, for a query whose group is unknown.
   Node& group;
   /// The lane; then for the group and each ancestor, its part of the lane and itself; the total.
   /// Never changes.
-  std::vector<Node*> nodes;
+  absl::InlinedVector<Node*, 6> nodes;
 
   /// The `Tree::version` that all of `nodes` and the next two are from.
   std::uint64_t version = 0;
@@ -194,7 +223,6 @@ struct Path : Hook<InTree> {
   std::int64_t bypassing = 0;
   /// The running queries that were moved from it.
   std::int64_t pins = 0;
-  Tally tally;
   Backlog backlog;
   std::vector<Arena::Owned<Route>> routes;
 };

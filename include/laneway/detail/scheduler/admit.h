@@ -70,7 +70,7 @@ class Admit {
     const std::string_view field = invalid_field(query_);
     if (!field.empty()) return refuse_early({Reason::invalid_query, LimitKind::total, field});
     if (is_cancelled) return refuse_early(cancellation());
-    auto* parent = static_cast<Ticket*>(SlotAccess::seat_of(*query_.parent));
+    Ticket* parent = *query_.parent ? &ticket_of(*query_.parent) : nullptr;
     if (parent == nullptr || &parent->core != &core_) return false;
     parent->end_offer();
     parent->subqueries.fetch_add(1, std::memory_order_relaxed);
@@ -180,7 +180,7 @@ class Admit {
     Path* path = &resolve(txn, to, no_path);
     if (no_path && terms_.yielded != nullptr) {
       // Its lane or group has gone, so it finishes where it began.
-      path = static_cast<Ticket*>(SlotAccess::seat_of(*terms_.yielded))->path;
+      path = ticket_of(*terms_.yielded).path;
       txn.ledger.update(*path, txn.now);
       no_path.reset();
     } else if (const ShardLock lock = core_.shards.try_here();

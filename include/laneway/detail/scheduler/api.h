@@ -20,9 +20,6 @@
 namespace laneway {
 namespace detail {
 
-inline Ticket& ticket_of(Seat* seat) noexcept { return static_cast<Ticket&>(*seat); }
-inline Ticket& ticket_of(const Slot& slot) noexcept { return ticket_of(SlotAccess::seat_of(slot)); }
-
 /// Null unless `slot` holds one of this scheduler's. Any other is released.
 inline Slot* own_slot(const Core& core, Slot& slot) noexcept {
   if (slot && &ticket_of(slot).core != &core) slot.release();
@@ -45,9 +42,8 @@ inline absl::StatusOr<Name> handle_for(Core& core, LimitKind kind, std::string_v
 
 // Slot
 
-LANEWAY_DEFINE std::int64_t Slot::keep(const Rejection& rejection) noexcept {
-  const Rejection* kept = &detail::Refusal::take(rejection);
-  return reinterpret_cast<std::intptr_t>(kept) + 1;
+LANEWAY_DEFINE Rejection& Slot::keep(const Rejection& rejection) noexcept {
+  return detail::Refusal::take(rejection);
 }
 
 LANEWAY_DEFINE void Slot::forget(Rejection& kept) noexcept {

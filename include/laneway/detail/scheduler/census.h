@@ -110,7 +110,6 @@ class Census {
       }
       Ledger::gather(*route);
     }
-    Tree::gather(path);
     if (gauges.running + gauges.waiting + gauges.bypassing == 0) return;
     for (const Node* node : path.nodes) {
       gauges_[node->serial].add(gauges);
@@ -269,36 +268,37 @@ class Census {
     return places;
   }
 
+  std::vector<LimitSnapshot> list(LimitKind kind, const LimitSpecs& specs) {
+    const std::vector<Place> places =
+        places_of(kind, kind == LimitKind::lane ? specs.lanes : specs.groups);
+    std::vector<LimitSnapshot> listed;
+    listed.reserve(places.size());
+    for (const Place& place : places) {
+      LimitSnapshot& figures = listed.emplace_back(figures_of(kind, place, specs.processors));
+      if (const auto sum = leased_from_.find(figures.name);
+          sum != leased_from_.end() && place.origin == Origin::group_template) {
+        figures.slots_leased = sum->second;
+      }
+      for (const auto& [lane, spec] : (*place.spec)->lanes) {
+        const auto found = parts_.find({place.row != nullptr ? place.row->group_serial : 0, lane});
+        figures.lanes.push_back(found != parts_.end() ? found->second->figures
+                                                      : unused_row_of(*spec, place.origin));
+      }
+    }
+    return listed;
+  }
+
   void arrange(const LimitSpecs& specs) {
     single_out();
-    absl::flat_hash_map<std::pair<std::uint64_t, std::string_view>, Row*> parts;
     for (Row& row : rows_) {
-      if (row.kind == LimitKind::lane_in_group) parts[{row.group_serial, row.spec->name}] = &row;
+      if (row.kind == LimitKind::lane_in_group) parts_[{row.group_serial, row.spec->name}] = &row;
       if (const auto sum = blocked_groups_.find(row.serial); sum != blocked_groups_.end()) {
         row.figures.blocked = sum->second;
       }
       if (row.kind == LimitKind::total) snapshot_.total = std::move(row.figures);
     }
-    const auto list = [&](LimitKind kind, const LimitSpecs::ByName& declared) {
-      const std::vector<Place> places = places_of(kind, declared);
-      std::vector<LimitSnapshot> listed;
-      listed.reserve(places.size());
-      for (const Place& place : places) {
-        LimitSnapshot& figures = listed.emplace_back(figures_of(kind, place, specs.processors));
-        if (const auto sum = leased_from_.find(figures.name);
-            sum != leased_from_.end() && place.origin == Origin::group_template) {
-          figures.slots_leased = sum->second;
-        }
-        for (const auto& [lane, spec] : (*place.spec)->lanes) {
-          const auto found = parts.find({place.row != nullptr ? place.row->serial : 0, lane});
-          figures.lanes.push_back(found != parts.end() ? found->second->figures
-                                                       : unused_row_of(*spec, place.origin));
-        }
-      }
-      return listed;
-    };
-    snapshot_.lanes = list(LimitKind::lane, specs.lanes);
-    snapshot_.groups = list(LimitKind::group, specs.groups);
+    snapshot_.lanes = list(LimitKind::lane, specs);
+    snapshot_.groups = list(LimitKind::group, specs);
   }
 
   Core& core_;
@@ -314,6 +314,8 @@ class Census {
   absl::flat_hash_set<std::uint64_t> candidates_;
   std::priority_queue<std::uint64_t, std::vector<std::uint64_t>, std::greater<>> most_queries_;
   std::deque<Row> rows_;
+  /// The lanes within groups, by `group_serial` and name.
+  absl::flat_hash_map<std::pair<std::uint64_t, std::string_view>, Row*> parts_;
 };
 
 }  // namespace laneway::detail

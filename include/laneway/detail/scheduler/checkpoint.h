@@ -170,7 +170,7 @@ inline void wait_turn(Ticket& ticket, int priority) {
 
 /// Call on the thread that has asked for `slot`. `goes_on` is for a yield or a subquery.
 inline void begin_measuring(const Slot& slot, bool goes_on) noexcept {
-  const auto* ticket = static_cast<Ticket*>(SlotAccess::seat_of(slot));
+  const Ticket* ticket = slot ? &ticket_of(slot) : nullptr;
   if (ticket != nullptr && ticket->is_governed() &&
       ticket->watch.duties.load(std::memory_order_relaxed).has(Duty::measure_cpu)) {
     ThreadCpu& thread = ThreadCpu::here();

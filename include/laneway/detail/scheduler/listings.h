@@ -103,8 +103,9 @@ inline std::vector<WaitingQuery> list_waiting(Core& core, std::size_t most) {
   };
   {
     Transaction txn(core, Transaction::Kind::only_looks);
-    const std::size_t kept = std::min(txn.ledger.queue.waiters().size(), most);
-    if (kept > Transaction::pieces_in_a_breath) txn.breathe([&] { best.reserve(2 * kept); });
+    const std::size_t waiting = txn.ledger.queue.waiters().size();
+    const std::size_t kept = std::min(waiting, 2 * std::min(waiting, most));
+    if (kept > Transaction::pieces_in_a_breath) txn.breathe([&] { best.reserve(kept); });
     Queue::Waiters::Walk walk(txn.ledger.queue.waiters());
     while (const Queued* waiter = walk.step()) {
       Ordering::Key key = txn.ledger.queue.ordering(txn.now).key_of(*waiter);

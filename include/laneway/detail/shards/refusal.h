@@ -13,8 +13,6 @@ namespace laneway::detail {
 /// several more cache lines, refused or not. Slots outlive schedulers, so these are the process's.
 class alignas(64) Refusal : public Rejection {
  public:
-  static constexpr std::uint32_t table_size = 4096;
-
   /// It allocates only once the host has held `table_size` at a time.
   static Refusal& take(const Rejection& rejection) {
     Refusal* refusal = find_vacant();
@@ -28,6 +26,8 @@ class alignas(64) Refusal : public Rejection {
   }
 
  private:
+  static constexpr std::uint32_t table_size = 4096;
+
   // Each processor keeps to one for as long as that is vacant whenever it looks.
   static Refusal* find_vacant() noexcept {
     // Both are hints, and publish nothing.

@@ -22,6 +22,7 @@
 #include "laneway/detail/shards/query_copy.h"
 #include "laneway/detail/shards/seat.h"
 #include "laneway/query.h"
+#include "laneway/slot.h"
 
 namespace laneway::detail {
 
@@ -192,6 +193,9 @@ struct alignas(64) Ticket : Seat,
   Duration waited{};
   Duration waited_to_start{};
 };
+
+inline Ticket& ticket_of(Seat* seat) noexcept { return static_cast<Ticket&>(*seat); }
+inline Ticket& ticket_of(const Slot& slot) noexcept { return ticket_of(SlotAccess::seat_of(slot)); }
 
 /// Keeps released tickets for the next queries, so that a warm scheduler allocates nothing.
 class TicketPool {
