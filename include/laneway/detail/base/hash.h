@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 // Hashing and comparing short names inline, where a call into a library would double the cost.
 // Unlike `absl::Hash`, these are also the same in every shared object.
@@ -23,35 +24,33 @@ std::uint64_t word_at(std::string_view text, std::size_t offset) noexcept {
   return word;
 }
 
-/// The last eight bytes of a text that is not empty or, if it is shorter, all of them.
-inline std::uint64_t last_word(std::string_view text) noexcept {
+/// The first and last eight bytes of a text, or what it has. With its size they tell it from any
+/// other of up to 16 bytes, as most names are.
+inline std::pair<std::uint64_t, std::uint64_t> ends_of(std::string_view text) noexcept {
   const std::size_t size = text.size();
-  if (size >= 8) return word_at<std::uint64_t>(text, size - 8);
-  if (size >= 4) {
-    return word_at<std::uint32_t>(text, 0) << 32U | word_at<std::uint32_t>(text, size - 4);
-  }
-  return word_at<std::uint8_t>(text, 0) << 16U | word_at<std::uint8_t>(text, size / 2) << 8U |
-         word_at<std::uint8_t>(text, size - 1);
+  if (size >= 8) return {word_at<std::uint64_t>(text, 0), word_at<std::uint64_t>(text, size - 8)};
+  if (size >= 4) return {word_at<std::uint32_t>(text, 0), word_at<std::uint32_t>(text, size - 4)};
+  if (size == 0) return {};
+  return {word_at<std::uint8_t>(text, 0) << 8U | word_at<std::uint8_t>(text, size / 2),
+          word_at<std::uint8_t>(text, size - 1)};
 }
 
 /// Adds `text` to a hash. Tables of names that clients invent start from a seed that they cannot
 /// know.
 inline std::uint64_t hash_text(std::uint64_t hash, std::string_view text) noexcept {
-  if (text.empty()) return hash;
-  for (std::size_t at = 0; at + 8 < text.size(); at += 8) {
-    hash = mix(hash ^ word_at<std::uint64_t>(text, at));
+  if (text.size() > 16) [[unlikely]] {
+    for (std::size_t at = 8; at + 8 < text.size(); at += 8) {
+      hash = mix(hash ^ word_at<std::uint64_t>(text, at));
+    }
   }
-  return mix(hash ^ last_word(text)) + text.size();
+  const auto [first, last] = ends_of(text);
+  return mix(mix(hash ^ first) ^ last) + text.size();
 }
 
 struct SameName {
   bool operator()(std::string_view a, std::string_view b) const noexcept {
-    if (a.size() != b.size()) return false;
-    if (a.empty()) return true;
-    for (std::size_t at = 0; at + 8 < a.size(); at += 8) {
-      if (word_at<std::uint64_t>(a, at) != word_at<std::uint64_t>(b, at)) return false;
-    }
-    return last_word(a) == last_word(b);
+    if (a.size() > 16) [[unlikely]] return a == b;
+    return a.size() == b.size() && ends_of(a) == ends_of(b);
   }
 };
 

@@ -35,7 +35,8 @@ inline std::uint32_t cpu_count() noexcept {
 /// Out of date as soon as it is read, and perhaps not below `cpu_count`.
 inline std::uint32_t current_cpu() noexcept {
   const std::uint32_t cpu = restartable::current_cpu();
-  return cpu < restartable::unknown_cpu ? cpu : static_cast<std::uint32_t>(sched_getcpu());
+  if (cpu < restartable::unknown_cpu) [[likely]] return cpu;
+  return static_cast<std::uint32_t>(sched_getcpu());
 }
 
 /// A number that no other live thread has, and never 0 or 1. It is read afresh each time, for the

@@ -31,7 +31,9 @@ struct Credit {
     return *this;
   }
 
-  [[nodiscard]] bool is_overdrawn() const noexcept { return (slots | memory | cost) < 0; }
+  [[nodiscard]] bool is_overdrawn() const noexcept { return signs() < 0; }
+  /// Negative if any of the three is.
+  [[nodiscard]] std::int64_t signs() const noexcept { return slots | memory | cost; }
 
   std::int64_t slots = 0;
   std::int64_t memory = 0;
@@ -51,7 +53,7 @@ class CostScale {
 
   [[nodiscard]] Credit credit_for(const Demand& demand) const noexcept {
     Credit credit{demand.slots, demand.memory};
-    if (demand.cost != 0) {
+    if (demand.cost != 0) [[unlikely]] {
       credit.cost = static_cast<std::int64_t>(std::min(grains(demand.cost), most_grains)) + 1;
     }
     return credit;
@@ -166,8 +168,7 @@ struct alignas(64) Account {
     return true;
   }
 
-  void pay_in(const Credit& amount) noexcept {
-    balance += amount;
+  void return_unless_kept() noexcept {
     if (!keeps && balance.slots != 0) pool.take_back(balance);
   }
 

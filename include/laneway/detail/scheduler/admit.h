@@ -56,11 +56,11 @@ class Admit {
       if (answer_early(is_cancelled)) return;
     }
     const auto find = [this](Shard& shard, const Plan& plan) -> Route* {
-      if (!plan.is_self_contained) return nullptr;
+      if (!plan.is_self_contained) [[unlikely]] return nullptr;
       const LaneNumber lane = plan.lane_for(query_.lane, query_, query_.priority);
       return shard.directory.find(key_of(plan, lane), plan);
     };
-    if (try_shard(query_.priority, find)) return;
+    if (try_shard(query_.priority, find)) [[likely]] return;
     while (!classify_and_admit()) {
     }
   }
@@ -100,16 +100,19 @@ class Admit {
   // Returns whether the query has been answered or queued, as it is if the shard knows its path.
   template <class Find>
   bool try_shard(int priority, Find find) {
-    if (terms_.yielded != nullptr) return false;
+    if (terms_.yielded != nullptr) [[unlikely]] return false;
     const TimePoint time = core_.host_time();
     ShardLock lock = core_.shards.try_here();
-    if (!lock || !lock.mutex()->plan) return false;
+    if (!lock || !lock.mutex()->plan) [[unlikely]] return false;
     Shard& shard = *lock.mutex();
+    Now now(shard.ticker, time);
+    // Read here, the clock overlaps with the look-up.
+    if (core_.records_timings) [[likely]] now();
     Route* route = find(shard, *shard.plan);
-    if (route == nullptr) return false;
+    if (route == nullptr) [[unlikely]] return false;
     if (!query_.bypass && !terms_.forced_at_age &&
         admit_at_once(core_, lock, *route, query_, priority, terms_.may_wait(),
-                      Now(shard.ticker, time), answer_)) {
+                      now, answer_)) [[likely]] {
       return true;
     }
     Path& path = route->path;
@@ -211,7 +214,7 @@ class Admit {
 
 /// For a query that the inline code found no seat for, or that it cannot look for one for.
 inline bool take_seat(Core& core, const Query& query, Slot& answer) noexcept {
-  if (!is_plain(query)) return false;
+  if (!is_plain(query)) [[likely]] return false;
   const auto cpu = static_cast<std::uint32_t>(core.shards.index_here());
   Seat* seat =
       find_seat<8>(core.shards.rows()[cpu].first[query.priority < 0 ? 1 : 0], [&](Seat& next) {
@@ -241,8 +244,8 @@ LANEWAY_FLATTEN inline void admit(Core& core, const Query& query, const Terms& t
 }
 
 [[gnu::noinline]] LANEWAY_FLATTEN inline void release(Ticket& ticket) noexcept {
-  if (ticket.is_governed()) leave_thread(ticket);
-  if (ticket.put_back_portably() || !ticket.leave() || release_at_once(ticket)) return;
+  if (ticket.is_governed()) [[unlikely]] leave_thread(ticket);
+  if (ticket.put_back_portably() || !ticket.leave() || release_at_once(ticket)) [[likely]] return;
   release_under_lock(ticket);
 }
 

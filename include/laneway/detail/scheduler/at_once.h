@@ -23,33 +23,11 @@ inline void tell_observer(Shard& shard, const Event& event) {
   if (observer) (*observer)(event);
 }
 
-/// Takes `credit` at every limit of the route, or at none. Returns the first that is short.
-inline const Account* draw_credit(Route& route, const Credit& credit) noexcept {
-  bool is_overdrawn = false;
-  for (Account* account : route.accounts)
-    is_overdrawn |= (account->balance -= credit).is_overdrawn();
-  if (!is_overdrawn) [[likely]]
-    return nullptr;
-  // Looking first keeps a flood at a full limit from writing to the pools of the others.
-  const auto look = [](const Account* account) {
-    return account->pool.may_cover(account->balance);
-  };
-  const auto end = route.accounts.end();
-  auto lacking = std::find_if_not(route.accounts.begin(), end, look);
-  if (lacking == end) {
-    lacking = std::find_if_not(route.accounts.begin(), end, std::mem_fn(&Account::top_up));
-  }
-  if (lacking == end) return nullptr;
-  for (Account* account : route.accounts) account->pay_in(credit);
-  return *lacking;
-}
-
 /// The cost from which the next plain query could not take this one's seat, or zero for no seat.
 inline std::uint64_t seat_terms(const Shard& shard, const Route& route,
                                 const Query& query) noexcept {
-  if (!route.may_offer_seats || shard.suspects.any() || !is_plain(query) ||
-      query.cost >= shard.plan->heavy_cost)
-    return 0;
+  if (!route.may_offer_seats) [[likely]] return 0;
+  if (shard.suspects.any() || !is_plain(query) || query.cost >= shard.plan->heavy_cost) return 0;
   for (const Account* account : route.accounts) {
     if (!account->keeps) return 0;
   }
@@ -66,11 +44,32 @@ inline std::uint64_t seat_terms(const Shard& shard, const Route& route,
   if (!full) return false;
   SlotAccess::refuse(answer, route.shard.refusal_by(account.node, *full));
   ++route.refused;
-  if (core.is_observed) {
+  if (core.is_observed) [[unlikely]] {
     tell_observer(*lock.release(), refusal_of({.path = &route.path, .priority = priority}, query,
                                               now(), {}, answer.rejection()));
   }
   return true;
+}
+
+/// Sets a grant in `demand`. False if something on the route calls for the lock.
+inline bool meet_traits(const Core& core, const Route& route, const Query& query, Demand& demand,
+                        Now& now) {
+  const Learner* learner = route.shard.plan->learner.get();
+  const Duration allowed = std::min(route.first_alerts.run_time,
+      route.length && query.lane.empty() ? learner->scale.patience() : Duration::max());
+  if (allowed != Duration::max() &&
+      saturating_add(now(), allowed) < core.next_round.load(std::memory_order_relaxed)) {
+    return false;
+  }
+  if (route.granter && demand.memory == 0) {
+    const Limit& limit = route.granter->limit;
+    if (limit.max_concurrency.automatic()) return false;
+    demand.memory = booked_grant(limit, limit.max_concurrency.amount().value_or(0), demand.slots);
+  } else if (learner != nullptr && demand.memory == 0) {
+    demand.memory = std::min(learner->memory_of(query.fingerprint), route.most.memory);
+  }
+  return !route.traits.has(Trait::leased) ||
+         route.shard.ticker.now() < core.leases_end.load(std::memory_order_relaxed);
 }
 
 /// Returns whether it has an answer. If so, it may have let go of the shard.
@@ -78,31 +77,12 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
                           int priority, bool may_wait, Now now, Slot& answer) {
   Shard& shard = *lock.mutex();
   Demand demand = demand_of(query);
-  if (shard.suspects.may_have(query.fingerprint)) return false;
-  const Learner* learner = shard.plan->learner.get();
-  const bool is_sorted = route.length && query.lane.empty();
-  if (route.traits.any()) {
-    if (const Duration allowed = std::min(route.first_alerts.run_time,
-                                          is_sorted ? learner->scale.patience() : Duration::max());
-        allowed != Duration::max() &&
-        saturating_add(now(), allowed) < core.next_round.load(std::memory_order_relaxed)) {
-      return false;
-    }
-    if (route.granter && demand.memory == 0) {
-      const Limit& limit = route.granter->limit;
-      if (limit.max_concurrency.automatic()) return false;
-      demand.memory = booked_grant(limit, limit.max_concurrency.amount().value_or(0), demand.slots);
-    } else if (learner != nullptr && demand.memory == 0) {
-      demand.memory = std::min(learner->memory_of(query.fingerprint), route.most.memory);
-    }
-    if (route.traits.has(Trait::leased) &&
-        shard.ticker.now() >= core.leases_end.load(std::memory_order_relaxed)) {
-      return false;
-    }
+  if (shard.suspects.may_have(query.fingerprint)) [[unlikely]] return false;
+  if (route.traits.any()) [[unlikely]] {
+    if (!meet_traits(core, route, query, demand, now)) return false;
   }
-
   if (const Account* account =
-          draw_credit(route, shard.cost_scale.credit_for(charge_for(demand, route.traits)))) {
+          route.draw(shard.cost_scale.credit_for(charge_for(demand, route.traits)))) [[unlikely]] {
     return route.may_use_notices && (!may_wait || account->rejects) &&
            demand.slots <= route.most.slots && demand.memory <= route.most.memory &&
            refuse_by_notice(core, lock, route, *account, query, priority, now, answer);
@@ -112,11 +92,13 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
   Ticket* seat = terms != 0 ? shard.spare_seat(priority < 0) : nullptr;
   Ticket& ticket = seat != nullptr ? *seat : shard.tickets.take();
   ticket.describe(query, core.is_observed);
-  if (!query.id.empty()) shard.tickets.note_id(ticket, query.id);
+  if (!query.id.empty()) [[likely]] shard.tickets.note_id(ticket, query.id);
   note_start(ticket, route.path, route.traits, demand, priority, route.is_timed, now);
-  if (route.traits.has(Trait::governed)) {
+  if (route.traits.has(Trait::governed)) [[unlikely]] {
     Alerts alerts = route.first_alerts;
-    if (is_sorted) add_trial(alerts, *route.length, false, learner->scale, *shard.plan->limits);
+    if (route.length && query.lane.empty()) {
+      add_trial(alerts, *route.length, false, shard.plan->learner->scale, *shard.plan->limits);
+    }
     if (shard.plan->config.shadow) alerts.duties.set(Duty::give_way, false);
     ticket.watch.set_alerts(alerts);
     ticket.become_governed(now);
@@ -124,13 +106,13 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
   ticket.route.store(&route, std::memory_order_relaxed);
   route.running.push_back(ticket);
   ++route.admitted;
-  if (seat != nullptr) {
+  if (seat != nullptr) [[unlikely]] {
     // Queries of any shape will take it.
     ticket.fingerprint = 0;
     shard.offer(ticket, terms);
   }
   SlotAccess::admit(answer, ticket, priority);
-  if (core.is_observed) {
+  if (core.is_observed) [[unlikely]] {
     tell_observer(*lock.release(),
                   event_of(Event::Kind::admitted, route.path, priority, query, now()));
   }
@@ -139,35 +121,35 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
 
 /// False if the ticket has been adopted, or its release needs the lock for another reason.
 inline bool release_at_once(Ticket& ticket) noexcept {
-  if (ticket.route.load(std::memory_order_relaxed) == nullptr) return false;
+  if (ticket.route.load(std::memory_order_relaxed) == nullptr) [[unlikely]] return false;
   const Core& core = ticket.core;
   const TimePoint time = core.host_time();
   Shard& shard = *ticket.home;
   ShardLock lock = Shards::try_hold(shard);
   Route* route = lock ? ticket.route.load(std::memory_order_relaxed) : nullptr;
-  if (route == nullptr || !shard.plan) return false;
+  if (route == nullptr || !shard.plan) [[unlikely]] return false;
 
   Now now(shard.ticker, time);
-  if (route->is_timed) {
-    if (const Learner* learner = shard.plan->learner.get(); learner && teaches(ticket)) {
+  if (route->is_timed) [[likely]] {
+    if (const Learner* learner = shard.plan->learner.get(); learner && teaches(ticket)) [[unlikely]] {
       const Sample sample = sample_of(ticket, route->length, now());
       if (learner->is_news(sample, shard.samples.comes_quickly(sample)) ||
           !shard.samples.try_add(sample))
         return false;
     }
-    if (core.records_timings) {
+    if (core.records_timings) [[likely]] {
       const Duration ran = ticket.run_time(now());
       ++route->run_times[Histogram::bucket_of(ran)];
       route->time_run += ran;
     }
   }
-  if (ticket.is_offered) {
+  if (ticket.is_offered) [[unlikely]] {
     // The next offer may be in the other form, and no seat may be open to both.
     ticket.end_offer();
     shard.take_back(ticket);
   }
   shard.refund(ticket, *route);
-  if (core.is_observed) {
+  if (core.is_observed) [[unlikely]] {
     Tidings tidings(event_of(Event::Kind::released, ticket, now()));
     shard.recycle(ticket);
     tell_observer(*lock.release(), tidings.event());

@@ -80,7 +80,10 @@ struct Core : std::enable_shared_from_this<Core> {
   }
 
   /// The host's clock is host code, so it is read ahead of any lock, whether it is needed or not.
-  [[nodiscard]] TimePoint host_time() const { return clock ? clock->now() : Now::unread; }
+  [[nodiscard]] TimePoint host_time() const {
+    if (clock) [[unlikely]] return clock->now();
+    return Now::unread;
+  }
 
   Shards shards;
   const std::shared_ptr<Clock> clock;

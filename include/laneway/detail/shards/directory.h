@@ -134,8 +134,8 @@ class Directory {
 
   [[nodiscard]] Entry* find(const RouteKey& key, std::size_t hash) const noexcept {
     Entry* entry = buckets_[hash & (buckets_.size() - 1)];
-    while (entry != nullptr && !(entry->hash == hash && entry->has(key))) {
-      entry = entry->next_in_bucket;
+    for (; entry != nullptr; entry = entry->next_in_bucket) {
+      if (entry->hash == hash && entry->has(key)) [[likely]] break;
     }
     return entry;
   }

@@ -20,6 +20,37 @@ struct Entry;
 struct alignas(64) Route {
   Route(Path& along, Shard& in) noexcept : path(along), shard(in) {}
 
+  /// Takes `credit` at every limit, or at none. Returns the first that is short.
+  const Account* draw(const Credit& credit) noexcept {
+    std::int64_t signs = 0;
+    for (Account* account : accounts) signs |= (account->balance -= credit).signs();
+    if (signs >= 0) [[likely]] return nullptr;
+    const Account* lacking = top_up();
+    if (lacking != nullptr) pay_in(credit);
+    return lacking;
+  }
+
+  void pay_in(const Credit& credit) noexcept {
+    bool all_keep = true;
+    for (Account* account : accounts) {
+      account->balance += credit;
+      all_keep &= account->keeps;
+    }
+    if (all_keep) [[likely]] return;
+    for (Account* account : accounts) account->return_unless_kept();
+  }
+
+  [[gnu::noinline]] const Account* top_up() noexcept {
+    // Looking first keeps a flood at a full limit from writing to the pools of the others.
+    for (const Account* account : accounts) {
+      if (!account->pool.may_cover(account->balance)) return account;
+    }
+    for (Account* account : accounts) {
+      if (!account->top_up()) return account;
+    }
+    return nullptr;
+  }
+
   /// At the limits that have bounds, in the path's order.
   absl::InlinedVector<Account*, 6> accounts;
   Flags<Trait> traits{};

@@ -110,8 +110,7 @@ class alignas(64) Shard {
 
   /// Gives a ticket's credit back to the accounts of its route.
   void refund(Ticket& ticket, Route& route) noexcept {
-    const Credit credit = cost_scale.credit_for(ticket.demand);
-    for (Account* account : route.accounts) account->pay_in(credit);
+    route.pay_in(cost_scale.credit_for(ticket.demand));
     leave_route(ticket);
   }
 
@@ -122,7 +121,7 @@ class alignas(64) Shard {
 
   void recycle(Ticket& ticket) noexcept {
     ticket.clear();
-    if (!ticket.ring) return tickets.put_back(ticket);
+    if (!ticket.ring) [[likely]] return tickets.put_back(ticket);
     ticket.next_spare = std::exchange(rings_[*ticket.ring].spare, &ticket);
   }
 
@@ -156,7 +155,7 @@ class alignas(64) Shard {
     Ticket* spare = nullptr;
   };
 
-  bool spin() noexcept {
+  [[gnu::noinline]] bool spin() noexcept {
     for (int looks = 0; looks < 64; ++looks) {
       platform::relax();
       if (!is_held_.load(std::memory_order_relaxed)) return try_lock();

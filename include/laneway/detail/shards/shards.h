@@ -32,13 +32,15 @@ class Shards {
 
   [[nodiscard]] std::size_t index_here() const noexcept {
     const std::size_t cpu = platform::current_cpu();
-    return cpu < all_.size() ? cpu : cpu % all_.size();
+    if (cpu < all_.size()) [[likely]] return cpu;
+    return cpu % all_.size();
   }
 
   [[nodiscard]] ShardLock try_here() const noexcept { return try_hold(*all_[index_here()]); }
 
   static ShardLock try_hold(Shard& shard) noexcept {
-    return shard.try_lock_briefly() ? ShardLock(shard, std::adopt_lock) : ShardLock();
+    if (!shard.try_lock_briefly()) [[unlikely]] return {};
+    return {shard, std::adopt_lock};
   }
 
  private:

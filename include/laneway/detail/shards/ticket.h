@@ -47,7 +47,7 @@ class Label {
   void set(std::string_view id, std::string_view user) {
     id_size_ = id.size();
     user_size_ = std::min(user.size(), max_name_size);
-    if (text_.size() < id_size_ + user_size_) text_.resize(2 * (id_size_ + user_size_));
+    if (text_.size() < id_size_ + user_size_) [[unlikely]] text_.resize(2 * (id_size_ + user_size_));
     std::copy_n(id.data(), id_size_, text_.data());
     std::copy_n(user.data(), user_size_, text_.data() + id_size_);
   }
@@ -75,11 +75,11 @@ struct alignas(64) Ticket : Seat,
       : core(owner), home(shard), place(index) {}
 
   void describe(const Query& query, bool is_observed) {
-    if (!query.id.empty()) label.set(query.id, query.user);
+    if (!query.id.empty()) [[likely]] label.set(query.id, query.user);
     fingerprint = query.fingerprint;
     takes_grant = query.memory == Bytes();
     names_lane = !query.lane.empty();
-    if (is_observed) keep_for_observer(query);
+    if (is_observed) [[unlikely]] keep_for_observer(query);
   }
 
   [[gnu::noinline]] void keep_for_observer(const Query& query) {
@@ -231,7 +231,7 @@ class TicketPool {
  private:
   // Every query with an id pays for this, so it looks only at the end, where most ids differ.
   static char8_t mark_of(std::string_view id) noexcept {
-    return static_cast<char8_t>(mix(last_word(id)));
+    return static_cast<char8_t>(mix(ends_of(id).second));
   }
 
   Ticket* spare_ = nullptr;
