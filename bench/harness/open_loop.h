@@ -29,6 +29,8 @@ struct Crowd {
   std::chrono::milliseconds period;
 };
 
+inline constexpr Crowd large_crowd{.threads = 2000, .period = std::chrono::milliseconds(100)};
+
 struct Disturbance {
   Admit admit;
   Operate operate;

@@ -1,6 +1,5 @@
 // Whether a large pool collapses after one long call by an operator.
 
-#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -14,7 +13,6 @@
 namespace laneway::bench {
 namespace {
 
-constexpr Crowd large_crowd{.threads = 2000, .period = std::chrono::milliseconds(100)};
 constexpr unsigned crowd_groups = 100'000;
 
 Disturbance set_up_crowd(bool takes_snapshot) {

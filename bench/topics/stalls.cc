@@ -2,14 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "backlog.h"
 #include "full_queries.h"
@@ -127,10 +130,33 @@ void time_busy_scheduler(benchmark::State& state, Route route, const PrepareCall
   time_stalls(state, admit, prepare(*scheduler));
 }
 
+/// The crowd shares the few slots of the timed group, so a delay makes its threads queue.
+void time_busy_crowd(benchmark::State& state, const std::vector<PrepareCall>& calls) {
+  time_recovery(state, large_crowd, [&]() -> Disturbance {
+    const std::shared_ptr<QueryScheduler> scheduler =
+        make_scheduler(busy_config(), {.record_timings = true});
+    const auto backlog = std::make_shared<Backlog>(*scheduler);
+    const bool is_filled = fill_groups(*backlog);
+    std::vector<Operate> prepared;
+    for (const PrepareCall& prepare : calls) prepared.push_back(prepare(*scheduler));
+    CheapRandom random;
+    return {[scheduler, backlog, id = random_id(random)](std::size_t /*number*/) {
+              return run_empty_query(scheduler->acquire({.group = timed_group, .id = id}));
+            },
+            [=](std::size_t number) {
+              return is_filled && std::ranges::all_of(
+                                      prepared, [&](const Operate& call) { return call(number); });
+            }};
+  });
+}
+
 }  // namespace
 
 void add_stall_rows(Comparisons& rows) {
-  const auto add = [&rows](const char* call, const PrepareCall& prepare) {
+  std::vector<PrepareCall> calls;
+  const PrepareCall no_call = [](QueryScheduler&) { return keep_busy; };
+  const auto add = [&](const char* call, const PrepareCall& prepare) {
+    calls.push_back(prepare);
     for (const Route route : {Route::with_room, Route::through_the_queue}) {
       const auto during = [route](const PrepareCall& prepare_call) {
         return [=](benchmark::State& state) { time_busy_scheduler(state, route, prepare_call); };
@@ -140,7 +166,7 @@ void add_stall_rows(Comparisons& rows) {
       const std::string work = fmt::format("{}, {}", stall, call);
       rows.push_back({work,
                       {own_label, work, during(prepare)},
-                      {{noise_label, stall, during([](QueryScheduler&) { return keep_busy; })}},
+                      {{noise_label, stall, during(no_call)}},
                       Ceiling{std::chrono::milliseconds(1)},
                       Figure::longest_stall});
     }
@@ -160,6 +186,15 @@ void add_stall_rows(Comparisons& rows) {
   add("reconfigure one limit", reconfiguration(raise_one_limit));
   add("reconfigure every limit", reconfiguration(raise_every_limit));
   add("reconfigure ageing", reconfiguration(change_ageing));
+
+  const std::string scene =
+      counted(large_crowd.threads, "thread") + ", " + counted(busy_waiters, "waiter");
+  const Contender own(own_label, scene,
+                      [=](benchmark::State& state) { time_busy_crowd(state, calls); });
+  const Contender floor(noise_label, scene,
+                        [=](benchmark::State& state) { time_busy_crowd(state, {no_call}); });
+  rows.push_back({"recovery from every call, " + scene, own, {floor}, {}, Figure::recovery});
+  rows.push_back({"stall before recovery, " + scene, own, {floor}, {}, Figure::longest_stall});
 }
 
 }  // namespace laneway::bench

@@ -171,8 +171,8 @@ class QueryScheduler {
   [[nodiscard, gnu::always_inline]] detail::Seat* take_seat(const Query& query) const noexcept {
     const std::uint32_t cpu = detail::restartable::current_cpu();
     if (cpu >= row_count_ || !detail::is_plain(query)) return nullptr;
-    return detail::find_seat<2>(rows_[cpu].first[query.priority < 0 ? 1 : 0],
-                                [&](detail::Seat& seat) { return seat.take(cpu, query.cost); });
+    detail::Seat* seat = detail::find_vacant(rows_[cpu][query.priority < 0 ? 1 : 0]);
+    return seat != nullptr && seat->take(cpu, query.cost) ? seat : nullptr;
   }
 
   static Slot seated(detail::Seat& seat, const Query& query) noexcept {

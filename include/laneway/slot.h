@@ -69,7 +69,8 @@ struct Answer {
 class [[nodiscard]] Slot {
  public:
   Slot() noexcept = default;
-  explicit Slot(const Rejection& rejection) noexcept : answer_(detail::Answer::refusal(keep(rejection))) {}
+  explicit Slot(const Rejection& rejection) noexcept
+      : answer_(detail::Answer::refusal(keep(rejection))) {}
 
   Slot(Slot&& other) noexcept : answer_(std::exchange(other.answer_, {})) {}
   Slot& operator=(Slot&& other) noexcept {
@@ -117,12 +118,12 @@ class [[nodiscard]] Slot {
   /// waits where a cap, a rule or `Limit::gives_way` calls for that. All the threads of a query may
   /// call it at once.
   [[nodiscard]] bool checkpoint(const Usage& usage = {}) const noexcept {
-    return *this && (answer_.seat->is_unwatched() || checkpoint_slowly(usage));
+    return *this && (answer_.seat->ticket->is_unwatched() || checkpoint_slowly(usage));
   }
   /// The same for a thread that must not block. It is up to the caller to follow the advice.
   [[nodiscard]] Advice try_checkpoint(const Usage& usage = {}) const noexcept {
     if (!*this) return {Advice::Step::stop};
-    return answer_.seat->is_unwatched() ? Advice() : advise(usage);
+    return answer_.seat->ticket->is_unwatched() ? Advice() : advise(usage);
   }
   /// Why it has been asked to stop. Its reason is `Reason::none` if it has not.
   [[nodiscard]] Rejection stop_reason() const noexcept;
@@ -134,7 +135,7 @@ class [[nodiscard]] Slot {
 
   /// Whether the query has been asked to stop. Its slot stays charged until it is released.
   [[nodiscard]] bool cancelled() const noexcept {
-    return answer_.seat != nullptr && answer_.seat->is_cancelled.load(std::memory_order_relaxed);
+    return *this && answer_.seat->ticket->is_cancelled.load(std::memory_order_relaxed);
   }
   /// The same signal, for a `std::stop_callback`. The first call allocates.
   [[nodiscard]] std::stop_token stop_token() const;

@@ -93,18 +93,6 @@ struct Outcomes {
 
   /// How often a rule has fired for one of them.
   std::uint64_t rules_fired = 0;
-
-  Outcomes& operator+=(const Outcomes& more) noexcept {
-    admitted += more.admitted;
-    queued += more.queued;
-    bypassed += more.bypassed;
-    forced += more.forced;
-    refused += more.refused;
-    shadow_queued += more.shadow_queued;
-    shadow_refused += more.shadow_refused;
-    rules_fired += more.rules_fired;
-    return *this;
-  }
 };
 
 /// The state of the total, a lane or a group. A group's figures include its subgroups'.

@@ -87,8 +87,7 @@ inline void warm(QueryScheduler& scheduler, const Query& query = {}, std::size_t
 /// Admits a query on a warm CPU, and checks that the race will be about what it means to be.
 inline Slot take_on(std::size_t thread, QueryScheduler& scheduler, const Query& query = {}) {
   Slot slot = try_on(thread, scheduler, query);
-  const auto& ticket =
-      static_cast<laneway::detail::Ticket&>(*laneway::detail::SlotAccess::seat_of(slot));
+  const auto& ticket = laneway::detail::ticket_of(slot);
   expect(ticket.route.load() != nullptr, "it is admitted at once");
   expect(ticket.is_offered == laneway::detail::is_plain(query), "it has a seat if it is plain");
   return slot;

@@ -49,7 +49,8 @@ inline std::uint64_t hash_text(std::uint64_t hash, std::string_view text) noexce
 
 struct SameName {
   bool operator()(std::string_view a, std::string_view b) const noexcept {
-    if (a.size() > 16) [[unlikely]] return a == b;
+    if (a.size() > 16) [[unlikely]]
+      return a == b;
     return a.size() == b.size() && ends_of(a) == ends_of(b);
   }
 };

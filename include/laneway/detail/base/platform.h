@@ -35,7 +35,8 @@ inline std::uint32_t cpu_count() noexcept {
 /// Out of date as soon as it is read, and perhaps not below `cpu_count`.
 inline std::uint32_t current_cpu() noexcept {
   const std::uint32_t cpu = restartable::current_cpu();
-  if (cpu < restartable::unknown_cpu) [[likely]] return cpu;
+  if (cpu < restartable::unknown_cpu) [[likely]]
+    return cpu;
   return static_cast<std::uint32_t>(sched_getcpu());
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "laneway/detail/base/atomic.h"
@@ -27,10 +28,15 @@ inline constexpr std::uint32_t unknown_cpu = 0x80000000U;
 
 inline bool is_available() noexcept { return __rseq_size != 0; }
 
+/// Read afresh each time, or every caller would save one more register to keep it in.
+inline std::ptrdiff_t area() noexcept {
+  return static_cast<const volatile std::ptrdiff_t&>(__rseq_offset);
+}
+
 /// At least `unknown_cpu` unless `is_available`.
 inline std::uint32_t current_cpu() noexcept {
   std::uint32_t cpu = 0;
-  asm volatile("movl %%fs:4(%1), %0" : "=r"(cpu) : "r"(__rseq_offset));
+  asm volatile("movl %%fs:4(%1), %0" : "=r"(cpu) : "r"(area()));
   return cpu;
 }
 
@@ -63,7 +69,7 @@ inline bool increment_even(Atomic<std::uint64_t>& word, std::uint32_t cpu, std::
                                             "testb $1, %%al\n jne 4f\n"
                                             "cmpq %[bound], %[value]\n jae 4f\n")
                            :
-                           : [area] "r"(__rseq_offset), [word] "r"(&word), [cpu] "r"(cpu),
+                           : [area] "r"(area()), [word] "r"(&word), [cpu] "r"(cpu),
                              [value] "r"(value), [bound] "m"(bound)
                            : "rax", "cc", "memory"
                            : failed);
@@ -76,7 +82,7 @@ failed:
 inline bool increment(Atomic<std::uint64_t>& word, const Atomic<std::uint64_t>& bound) noexcept {
   asm volatile inline goto(LANEWAY_SEQUENCE("cmpq $0, %[bound]\n je 4f\n")
                            :
-                           : [area] "r"(__rseq_offset), [word] "r"(&word), [bound] "m"(bound)
+                           : [area] "r"(area()), [word] "r"(&word), [bound] "m"(bound)
                            : "rax", "cc", "memory"
                            : failed);
   return true;

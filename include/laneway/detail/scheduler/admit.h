@@ -56,11 +56,13 @@ class Admit {
       if (answer_early(is_cancelled)) return;
     }
     const auto find = [this](Shard& shard, const Plan& plan) -> Route* {
-      if (!plan.is_self_contained) [[unlikely]] return nullptr;
+      if (!plan.is_self_contained) [[unlikely]]
+        return nullptr;
       const LaneNumber lane = plan.lane_for(query_.lane, query_, query_.priority);
       return shard.directory.find(key_of(plan, lane), plan);
     };
-    if (try_shard(query_.priority, find)) [[likely]] return;
+    if (try_shard(query_.priority, find)) [[likely]]
+      return;
     while (!classify_and_admit()) {
     }
   }
@@ -72,9 +74,9 @@ class Admit {
     if (is_cancelled) return refuse_early(cancellation());
     Ticket* parent = *query_.parent ? &ticket_of(*query_.parent) : nullptr;
     if (parent == nullptr || &parent->core != &core_) return false;
-    parent->end_offer();
+    parent->seat->end_offer();
     parent->subqueries.fetch_add(1, std::memory_order_relaxed);
-    SlotAccess::admit(answer_, *parent, query_.parent->priority());
+    SlotAccess::admit(answer_, *parent->seat, query_.parent->priority());
     return true;
   }
 
@@ -100,19 +102,23 @@ class Admit {
   // Returns whether the query has been answered or queued, as it is if the shard knows its path.
   template <class Find>
   bool try_shard(int priority, Find find) {
-    if (terms_.yielded != nullptr) [[unlikely]] return false;
+    if (terms_.yielded != nullptr) [[unlikely]]
+      return false;
     const TimePoint time = core_.host_time();
     ShardLock lock = core_.shards.try_here();
-    if (!lock || !lock.mutex()->plan) [[unlikely]] return false;
+    if (!lock || !lock.mutex()->plan) [[unlikely]]
+      return false;
     Shard& shard = *lock.mutex();
     Now now(shard.ticker, time);
     // Read here, the clock overlaps with the look-up.
-    if (core_.records_timings) [[likely]] now();
+    if (core_.records_timings) [[likely]]
+      now();
     Route* route = find(shard, *shard.plan);
-    if (route == nullptr) [[unlikely]] return false;
+    if (route == nullptr) [[unlikely]]
+      return false;
     if (!query_.bypass && !terms_.forced_at_age &&
-        admit_at_once(core_, lock, *route, query_, priority, terms_.may_wait(),
-                      now, answer_)) [[likely]] {
+        admit_at_once(core_, lock, *route, query_, priority, terms_.may_wait(), now, answer_))
+        [[likely]] {
       return true;
     }
     Path& path = route->path;
@@ -212,17 +218,15 @@ class Admit {
   std::shared_ptr<Core> alive_;
 };
 
-/// For a query that the inline code found no seat for, or that it cannot look for one for.
+/// The portable form of `QueryScheduler::take_seat`.
 inline bool take_seat(Core& core, const Query& query, Slot& answer) noexcept {
-  if (!is_plain(query)) [[likely]] return false;
-  const auto cpu = static_cast<std::uint32_t>(core.shards.index_here());
+  if (!is_plain(query)) [[likely]]
+    return false;
   Seat* seat =
-      find_seat<8>(core.shards.rows()[cpu].first[query.priority < 0 ? 1 : 0], [&](Seat& next) {
-        return (core.shards.is_tuned() && next.take(cpu, query.cost)) ||
-               next.take_portably(query.cost);
-      });
-  if (seat != nullptr) SlotAccess::admit(answer, *seat, query.priority);
-  return seat != nullptr;
+      find_vacant(core.shards.rows()[core.shards.index_here()][query.priority < 0 ? 1 : 0]);
+  if (seat == nullptr || !seat->take_portably(query.cost)) return false;
+  SlotAccess::admit(answer, *seat, query.priority);
+  return true;
 }
 
 /// `answer` stays empty if the query is queued.
@@ -243,9 +247,12 @@ LANEWAY_FLATTEN inline void admit(Core& core, const Query& query, const Terms& t
   finish(txn, ticket);
 }
 
-[[gnu::noinline]] LANEWAY_FLATTEN inline void release(Ticket& ticket) noexcept {
-  if (ticket.is_governed()) [[unlikely]] leave_thread(ticket);
-  if (ticket.put_back_portably() || !ticket.leave() || release_at_once(ticket)) [[likely]] return;
+[[gnu::noinline]] LANEWAY_FLATTEN inline void release(Seat& seat) noexcept {
+  Ticket& ticket = ticket_of(&seat);
+  if (ticket.is_governed()) [[unlikely]]
+    leave_thread(ticket);
+  if (seat.put_back_portably() || !ticket.leave() || release_at_once(ticket)) [[likely]]
+    return;
   release_under_lock(ticket);
 }
 

@@ -50,9 +50,7 @@ LANEWAY_DEFINE void Slot::forget(Rejection& kept) noexcept {
   static_cast<detail::Refusal&>(kept).give_back();
 }
 
-LANEWAY_DEFINE void Slot::release_slowly(detail::Seat& seat) noexcept {
-  detail::release(detail::ticket_of(&seat));
-}
+LANEWAY_DEFINE void Slot::release_slowly(detail::Seat& seat) noexcept { detail::release(seat); }
 
 LANEWAY_DEFINE std::string_view Slot::lane() const noexcept {
   return *this ? detail::ticket_of(*this).path_for_holder().lane_name() : std::string_view();
@@ -92,7 +90,7 @@ LANEWAY_DEFINE void Slot::stop_at(TimePoint deadline) noexcept {
 LANEWAY_DEFINE void Slot::fail() noexcept {
   if (!*this) return;
   answer_.seat->end_offer();
-  answer_.seat->has_failed.store(true, std::memory_order_relaxed);
+  answer_.seat->ticket->has_failed.store(true, std::memory_order_relaxed);
 }
 
 LANEWAY_DEFINE bool Slot::should_yield() const noexcept {

@@ -104,9 +104,8 @@ class Arrival {
   // same transaction, so that no cancel or drain finds it gone.
   [[gnu::noinline]] bool step_aside() {
     request_.footing = Footing::resumed;
-    Ticket& ticket = terms_.paused != nullptr
-                         ? *terms_.paused
-                         : ticket_of(SlotAccess::take_seat(*terms_.yielded));
+    Ticket& ticket = terms_.paused != nullptr ? *terms_.paused
+                                              : ticket_of(SlotAccess::take_seat(*terms_.yielded));
     const bool goes_on = !ticket.is_cancelled.load(std::memory_order_relaxed);
     txn_.ledger.adopt_own(ticket, txn_.now);
     if (ticket.is_governed()) {
@@ -218,7 +217,7 @@ class Arrival {
   void hand_over() {
     start(txn_, ticket(), request_, {}, terms_.forced_at_age);
     begin_governing(txn_, ticket());
-    SlotAccess::admit(answer_, ticket(), request_.priority);
+    SlotAccess::admit(answer_, *ticket().seat, request_.priority);
   }
 
   [[gnu::noinline]] void refuse(const Rejection& rejection) {

@@ -26,7 +26,8 @@ inline void tell_observer(Shard& shard, const Event& event) {
 /// The cost from which the next plain query could not take this one's seat, or zero for no seat.
 inline std::uint64_t seat_terms(const Shard& shard, const Route& route,
                                 const Query& query) noexcept {
-  if (!route.may_offer_seats) [[likely]] return 0;
+  if (!route.may_offer_seats) [[likely]]
+    return 0;
   if (shard.suspects.any() || !is_plain(query) || query.cost >= shard.plan->heavy_cost) return 0;
   for (const Account* account : route.accounts) {
     if (!account->keeps) return 0;
@@ -55,8 +56,9 @@ inline std::uint64_t seat_terms(const Shard& shard, const Route& route,
 inline bool meet_traits(const Core& core, const Route& route, const Query& query, Demand& demand,
                         Now& now) {
   const Learner* learner = route.shard.plan->learner.get();
-  const Duration allowed = std::min(route.first_alerts.run_time,
-      route.length && query.lane.empty() ? learner->scale.patience() : Duration::max());
+  const Duration allowed =
+      std::min(route.first_alerts.run_time,
+               route.length && query.lane.empty() ? learner->scale.patience() : Duration::max());
   if (allowed != Duration::max() &&
       saturating_add(now(), allowed) < core.next_round.load(std::memory_order_relaxed)) {
     return false;
@@ -77,7 +79,8 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
                           int priority, bool may_wait, Now now, Slot& answer) {
   Shard& shard = *lock.mutex();
   Demand demand = demand_of(query);
-  if (shard.suspects.may_have(query.fingerprint)) [[unlikely]] return false;
+  if (shard.suspects.may_have(query.fingerprint)) [[unlikely]]
+    return false;
   if (route.traits.any()) [[unlikely]] {
     if (!meet_traits(core, route, query, demand, now)) return false;
   }
@@ -92,7 +95,8 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
   Ticket* seat = terms != 0 ? shard.spare_seat(priority < 0) : nullptr;
   Ticket& ticket = seat != nullptr ? *seat : shard.tickets.take();
   ticket.describe(query, core.is_observed);
-  if (!query.id.empty()) [[likely]] shard.tickets.note_id(ticket, query.id);
+  if (!query.id.empty()) [[likely]]
+    shard.tickets.note_id(ticket, query.id);
   note_start(ticket, route.path, route.traits, demand, priority, route.is_timed, now);
   if (route.traits.has(Trait::governed)) [[unlikely]] {
     Alerts alerts = route.first_alerts;
@@ -111,7 +115,7 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
     ticket.fingerprint = 0;
     shard.offer(ticket, terms);
   }
-  SlotAccess::admit(answer, ticket, priority);
+  SlotAccess::admit(answer, *ticket.seat, priority);
   if (core.is_observed) [[unlikely]] {
     tell_observer(*lock.release(),
                   event_of(Event::Kind::admitted, route.path, priority, query, now()));
@@ -121,17 +125,20 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
 
 /// False if the ticket has been adopted, or its release needs the lock for another reason.
 inline bool release_at_once(Ticket& ticket) noexcept {
-  if (ticket.route.load(std::memory_order_relaxed) == nullptr) [[unlikely]] return false;
+  if (ticket.route.load(std::memory_order_relaxed) == nullptr) [[unlikely]]
+    return false;
   const Core& core = ticket.core;
   const TimePoint time = core.host_time();
   Shard& shard = *ticket.home;
   ShardLock lock = Shards::try_hold(shard);
   Route* route = lock ? ticket.route.load(std::memory_order_relaxed) : nullptr;
-  if (route == nullptr || !shard.plan) [[unlikely]] return false;
+  if (route == nullptr || !shard.plan) [[unlikely]]
+    return false;
 
   Now now(shard.ticker, time);
   if (route->is_timed) [[likely]] {
-    if (const Learner* learner = shard.plan->learner.get(); learner && teaches(ticket)) [[unlikely]] {
+    if (const Learner* learner = shard.plan->learner.get(); learner && teaches(ticket))
+        [[unlikely]] {
       const Sample sample = sample_of(ticket, route->length, now());
       if (learner->is_news(sample, shard.samples.comes_quickly(sample)) ||
           !shard.samples.try_add(sample))
@@ -143,11 +150,7 @@ inline bool release_at_once(Ticket& ticket) noexcept {
       route->time_run += ran;
     }
   }
-  if (ticket.is_offered) [[unlikely]] {
-    // The next offer may be in the other form, and no seat may be open to both.
-    ticket.end_offer();
-    shard.take_back(ticket);
-  }
+  Shard::take_back_own(ticket);
   shard.refund(ticket, *route);
   if (core.is_observed) [[unlikely]] {
     Tidings tidings(event_of(Event::Kind::released, ticket, now()));

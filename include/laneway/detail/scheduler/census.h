@@ -104,7 +104,7 @@ class Census {
     for (const auto& route : path.routes) {
       for (Ticket& ticket : route->running) {
         if (!ticket.is_offered ||
-            Shard::count_turns(ticket, ticket.turns.load(std::memory_order_relaxed))) {
+            Shard::count_turns(ticket, ticket.seat->turns.load(std::memory_order_relaxed))) {
           gauges.add({.running = 1, .used = ticket.demand});
         }
       }

@@ -193,7 +193,7 @@ inline void stop_at(Ticket& ticket, TimePoint deadline) {
     ticket.watch.deadline = std::min(ticket.watch.deadline, deadline);
     ticket.become_governed(now);
   };
-  ticket.end_offer();
+  ticket.seat->end_offer();
   if (ticket.route.load(std::memory_order_relaxed) != nullptr) {
     const TimePoint time = core.host_time();
     const ShardLock shard = Shards::try_hold(*ticket.home);

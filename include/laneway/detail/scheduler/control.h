@@ -199,10 +199,7 @@ inline NodeUsage exchange_leases(Core& core, const Leases* leases) {
   if (leases != nullptr) {
     core.leases_end.store(leases->valid_until, std::memory_order_relaxed);
     if (leased.renew(*leases, txn.steady_time(), txn.now)) {
-      for (Queued& waiter : txn.ledger.queue.waiters()) {
-        const auto oversize = find_oversize(*waiter.path, waiter.demand);
-        if (oversize) turn_away(txn, waiter, *oversize);
-      }
+      for (Queued& waiter : txn.ledger.queue.waiters()) review_size(txn, waiter);
     }
     dispatch(txn);
     for (const auto& [waiter, rejection] : leased.surplus(txn.now)) {

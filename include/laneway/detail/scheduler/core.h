@@ -81,7 +81,8 @@ struct Core : std::enable_shared_from_this<Core> {
 
   /// The host's clock is host code, so it is read ahead of any lock, whether it is needed or not.
   [[nodiscard]] TimePoint host_time() const {
-    if (clock) [[unlikely]] return clock->now();
+    if (clock) [[unlikely]]
+      return clock->now();
     return Now::unread;
   }
 

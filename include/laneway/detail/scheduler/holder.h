@@ -25,7 +25,7 @@ auto with_ticket(Ticket& ticket, Use use) {
 }
 
 inline std::stop_token stop_token_of(Ticket& ticket) {
-  ticket.end_offer();
+  ticket.seat->end_offer();
   return with_ticket(ticket, [&ticket] {
     if (!ticket.stop) {
       ticket.stop.emplace();

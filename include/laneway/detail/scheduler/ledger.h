@@ -210,10 +210,7 @@ class Ledger {
   void adopt_own(Ticket& ticket, Now& now) {
     if (ticket.route.load(std::memory_order_relaxed) == nullptr) return;
     const ShardLock shard(*ticket.home);
-    if (ticket.is_offered) {
-      ticket.end_offer();
-      ticket.home->take_back(ticket);
-    }
+    Shard::take_back_own(ticket);
     adopt(ticket, now);
   }
 

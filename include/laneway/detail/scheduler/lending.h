@@ -102,7 +102,7 @@ inline Slot claim(Ticket& room, const Query& query, Duration age) {
   recycle(txn, room);
   begin_governing(txn, ticket);
   Slot slot;
-  SlotAccess::admit(slot, ticket, ticket.priority);
+  SlotAccess::admit(slot, *ticket.seat, ticket.priority);
   return slot;
 }
 

@@ -135,7 +135,8 @@ class Directory {
   [[nodiscard]] Entry* find(const RouteKey& key, std::size_t hash) const noexcept {
     Entry* entry = buckets_[hash & (buckets_.size() - 1)];
     for (; entry != nullptr; entry = entry->next_in_bucket) {
-      if (entry->hash == hash && entry->has(key)) [[likely]] break;
+      if (entry->hash == hash && entry->has(key)) [[likely]]
+        break;
     }
     return entry;
   }

@@ -24,7 +24,8 @@ struct alignas(64) Route {
   const Account* draw(const Credit& credit) noexcept {
     std::int64_t signs = 0;
     for (Account* account : accounts) signs |= (account->balance -= credit).signs();
-    if (signs >= 0) [[likely]] return nullptr;
+    if (signs >= 0) [[likely]]
+      return nullptr;
     const Account* lacking = top_up();
     if (lacking != nullptr) pay_in(credit);
     return lacking;
@@ -36,7 +37,8 @@ struct alignas(64) Route {
       account->balance += credit;
       all_keep &= account->keeps;
     }
-    if (all_keep) [[likely]] return;
+    if (all_keep) [[likely]]
+      return;
     for (Account* account : accounts) account->return_unless_kept();
   }
 

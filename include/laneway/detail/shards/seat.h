@@ -9,15 +9,37 @@
 
 namespace laneway::detail {
 
-/// What a `Slot` points to: the part of a `Ticket` that inline code needs.
+/// The part of a `Ticket` that inline code reads.
+struct Signals {
+  /// Whether a checkpoint has nothing to do.
+  [[nodiscard]] bool is_unwatched() const noexcept {
+    return !is_cancelled.load(std::memory_order_relaxed) && !is_governed();
+  }
+
+  [[nodiscard]] bool is_governed() const noexcept {
+    return has_watch.load(std::memory_order_acquire);
+  }
+
+  /// Read by `Slot::cancelled`; publishes nothing else.
+  Atomic<bool> is_cancelled{false};
+  /// Read by `teaches`; publishes nothing else.
+  Atomic<bool> has_failed{false};
+  /// It is under rules, quotas or caps. Publishes `Ticket::started` to its checkpoints.
+  Atomic<bool> has_watch{false};
+};
+
+/// What a `Slot` points to, and so finds its ticket by. Most are part of that ticket.
 ///
-/// A plain query leaves nothing to record, so its ticket may be offered to its processor as a seat.
-/// That stays charged between queries, which take it and put it back by adding one to `turns`: in a
-/// restartable sequence or, in the portable form, by compare-and-swap. To recall a seat, the
-/// scheduler ends the offer, restarts all sequences and swaps `turns` for `recalled`. What it finds
-/// there says whether a query has the seat, whose release will then go the ordinary way.
+/// A plain query leaves nothing to record, so its ticket may be offered to its processor, by a seat
+/// in a `SeatRow`. It stays charged between queries, which take the seat and put it back by adding
+/// one to `turns`: in a restartable sequence or, in the portable form, by compare-and-swap. To
+/// recall it, the scheduler ends the offer, restarts all sequences and swaps `turns` for
+/// `recalled`. What it finds there says whether a query has the seat, whose release will then go
+/// the ordinary way.
 struct Seat {
-  static constexpr std::uint64_t recalled = ~std::uint64_t{0};
+  /// Both are odd, so that no query takes it. It is `unused` once no query has it either.
+  static constexpr std::uint64_t unused = ~std::uint64_t{0};
+  static constexpr std::uint64_t recalled = unused - 2;
 
   /// Numbers that are not negative keep their order as bits, and any other comes after infinity.
   static constexpr std::uint64_t bits_of(double cost) noexcept {
@@ -29,13 +51,8 @@ struct Seat {
   }
 
   bool put_back() noexcept {
-    if (tuned_offer.load(std::memory_order_relaxed) == 0) return false;
-    // The next query looks here first, so that a few seats serve and stay in the cache. That is no
-    // gain from another processor, and after the increment the scheduler may be gone.
-    if (restartable::current_cpu() == cpu && ring_start->load(std::memory_order_relaxed) != this) {
-      ring_start->store(this, std::memory_order_release);
-    }
-    return restartable::increment(turns, tuned_offer);
+    return tuned_offer.load(std::memory_order_relaxed) != 0 &&
+           restartable::increment(turns, tuned_offer);
   }
 
   bool take_portably(double cost) noexcept {
@@ -51,15 +68,6 @@ struct Seat {
            turns.compare_exchange_strong(seen, seen + 1, std::memory_order_release);
   }
 
-  /// Whether a checkpoint has nothing to do.
-  [[nodiscard]] bool is_unwatched() const noexcept {
-    return !is_cancelled.load(std::memory_order_relaxed) && !is_governed();
-  }
-
-  [[nodiscard]] bool is_governed() const noexcept {
-    return has_watch.load(std::memory_order_acquire);
-  }
-
   /// The query that has the seat can do this by itself, and needs no restart.
   void end_offer() noexcept {
     tuned_offer.store(0, std::memory_order_relaxed);
@@ -67,42 +75,29 @@ struct Seat {
   }
 
   /// Even while it is vacant. It publishes one query's work to the next, or to the recall.
-  Atomic<std::uint64_t> turns{recalled};
+  Atomic<std::uint64_t> turns{unused};
   /// While it is on offer, one of these is the `bits_of` the least cost that may not take it.
   Atomic<std::uint64_t> tuned_offer{0};
   Atomic<std::uint64_t> portable_offer{0};
-  /// The seats of one processor and one sign of priority form a ring. Publishes that seat.
-  Atomic<Seat*> next_in_ring{this};
-  /// Its place in `SeatRow::first`, and whose row that is. They are set before the first offer.
-  Atomic<Seat*>* ring_start = nullptr;
-  std::uint32_t cpu = 0;
-  /// Read by `Slot::cancelled`; publishes nothing else.
-  Atomic<bool> is_cancelled{false};
-  /// Read by `teaches`; publishes nothing else.
-  Atomic<bool> has_failed{false};
-  /// It is under rules, quotas or caps. Publishes `Ticket::started` to its checkpoints.
-  Atomic<bool> has_watch{false};
+  /// Set before its first offer, for good.
+  Signals* ticket = nullptr;
 };
 
-/// Where the queries on one processor look for a seat, by whether their priority is negative.
-struct alignas(64) SeatRow {
-  /// A hint: it may be null, or a seat that is no longer on offer. Publishes that seat.
-  std::array<Atomic<Seat*>, 2> first{};
-  std::uint32_t cpu = 0;
-};
+/// Their number bounds the time that a search or a recall takes.
+using Seats = std::array<Seat, 32>;
 
-/// Takes the first vacant seat of the next few in a ring, and makes it the first.
-template <int MostTries, class Take>
-[[gnu::always_inline]] inline Seat* find_seat(Atomic<Seat*>& first, Take take) noexcept {
-  Seat* seat = first.load(std::memory_order_acquire);
-  if (seat == nullptr) return nullptr;
-  if (take(*seat)) [[likely]]
-    return seat;
-  for (int tries = 1; tries < MostTries; ++tries) {
-    seat = seat->next_in_ring.load(std::memory_order_acquire);
-    if (!take(*seat)) continue;
-    first.store(seat, std::memory_order_release);
-    return seat;
+/// One processor's seats, by whether the priority is negative. They lie together, apart from their
+/// tickets, since a thread that has just woken pays for each line and page that it touches.
+struct alignas(128) SeatRow : std::array<Seats, 2> {};
+
+/// The first that looks vacant, or null. The first that is unused is offered next, so the search
+/// ends there.
+[[gnu::always_inline]] inline Seat* find_vacant(Seats& seats) noexcept {
+  for (Seat& seat : seats) {
+    const std::uint64_t turns = seat.turns.load(std::memory_order_relaxed);
+    if (turns % 2 == 0) [[likely]]
+      return &seat;
+    if (turns == Seat::unused) break;
   }
   return nullptr;
 }

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <utility>
 
-#include "absl/container/inlined_vector.h"
 #include "laneway/detail/base/now.h"
 #include "laneway/detail/limits/node.h"
 #include "laneway/detail/rules/watch_list.h"
@@ -22,9 +20,6 @@ namespace laneway::detail {
 /// that ever waits for a shard is the one with that lock, and letting go is a plain store.
 class alignas(64) Shard {
  public:
-  /// Per ring. It bounds the time that a recall takes.
-  static constexpr std::size_t most_seats = 32;
-
   Shard(Core& core, SeatRow& row) noexcept : tickets(core, this), row_(row) {}
 
   bool try_lock() noexcept { return !is_held_.exchange(true, std::memory_order_acquire); }
@@ -41,59 +36,59 @@ class alignas(64) Shard {
   /// Call when it gets a route, so that the first query to find credit on that allocates nothing.
   void stock_up(bool with_seats) {
     tickets.put_back(tickets.take());
-    for (const bool is_negative : {false, true}) {
-      if (Ticket* seat = with_seats ? spare_seat(is_negative) : nullptr) recycle(*seat);
-    }
+    if (!with_seats) return;
+    for (const bool is_negative : {false, true}) spare_seat(is_negative);
   }
 
-  /// A seat for the caller to charge and then `offer`, or null if the ring is full.
+  /// A ticket for the caller to charge and then `offer`, or null if no seat is unused.
   Ticket* spare_seat(bool is_negative) {
-    const std::uint8_t sign = is_negative ? 1 : 0;
-    Ring& ring = rings_[sign];
-    if (ring.spare != nullptr) return std::exchange(ring.spare, ring.spare->next_spare);
-    if (ring.seats.size() == most_seats) return nullptr;
-    Ticket& seat = tickets.make();
-    seat.ring = sign;
-    seat.ring_start = &row_.first[sign];
-    seat.cpu = row_.cpu;
-    if (!ring.seats.empty()) {
-      seat.next_in_ring.store(ring.seats.front(), std::memory_order_relaxed);
-      ring.seats.back()->next_in_ring.store(&seat, std::memory_order_release);
+    for (Seat& seat : row_[is_negative ? 1 : 0]) {
+      if (seat.turns.load(std::memory_order_relaxed) != Seat::unused) continue;
+      if (seat.ticket == nullptr) tickets.make().move_to(seat);
+      return &ticket_of(&seat);
     }
-    return ring.seats.emplace_back(&seat);
+    return nullptr;
   }
 
-  /// Offers a seat, as taken, to the queries that cost less than `cost_bits`.
-  void offer(Ticket& seat, std::uint64_t cost_bits) noexcept {
-    seat.is_offered = true;
+  /// Offers its seat, as taken, to the queries that cost less than `cost_bits`.
+  void offer(Ticket& ticket, std::uint64_t cost_bits) const noexcept {
+    Seat& seat = *ticket.seat;
+    ticket.is_offered = true;
     (is_tuned ? seat.tuned_offer : seat.portable_offer).store(cost_bits, std::memory_order_relaxed);
     // It never repeats a value, which a query from an earlier offer might be about to swap.
-    seat.turns.store(seat.counted_turns += 2, std::memory_order_release);
-    row_.first[*seat.ring].store(&seat, std::memory_order_release);
+    seat.turns.store(ticket.counted_turns += 2, std::memory_order_release);
   }
 
   /// Counts the queries that have taken a seat on offer. Returns whether one has it now.
-  static bool count_turns(Ticket& seat, std::uint64_t turns) noexcept {
-    const std::uint64_t takes = (turns - seat.counted_turns) / 2;
-    seat.counted_turns += 2 * takes;
-    seat.route.load(std::memory_order_relaxed)->admitted += takes;
+  static bool count_turns(Ticket& ticket, std::uint64_t turns) noexcept {
+    const std::uint64_t takes = (turns - ticket.counted_turns) / 2;
+    ticket.counted_turns += 2 * takes;
+    ticket.route.load(std::memory_order_relaxed)->admitted += takes;
     return turns % 2 == 1;
   }
 
   /// The last step of a recall. Returns whether a query has the seat.
-  bool take_back(Ticket& seat) noexcept {
-    seat.is_offered = false;
-    Atomic<Seat*>& first = row_.first[*seat.ring];
-    if (first.load(std::memory_order_relaxed) == &seat)
-      first.store(nullptr, std::memory_order_relaxed);
-    return count_turns(seat, seat.turns.exchange(Seat::recalled, std::memory_order_acquire));
+  static bool take_back(Ticket& ticket) noexcept {
+    ticket.is_offered = false;
+    return count_turns(ticket,
+                       ticket.seat->turns.exchange(Seat::recalled, std::memory_order_acquire));
+  }
+
+  /// The same for the caller's own query, which needs no restart.
+  static void take_back_own(Ticket& ticket) noexcept {
+    if (!ticket.is_offered) [[likely]]
+      return;
+    // The next offer may be in the other form, and no seat may be open to both.
+    ticket.seat->end_offer();
+    take_back(ticket);
   }
 
   template <class Visit>
   void for_each_offered(Visit visit) {
-    for (Ring& ring : rings_) {
-      for (Ticket* seat : ring.seats) {
-        if (seat->is_offered) visit(*seat);
+    for (Seats& seats : row_) {
+      for (Seat& seat : seats) {
+        if (seat.ticket == nullptr) break;
+        if (Ticket& ticket = ticket_of(&seat); ticket.is_offered) visit(ticket);
       }
     }
   }
@@ -121,8 +116,9 @@ class alignas(64) Shard {
 
   void recycle(Ticket& ticket) noexcept {
     ticket.clear();
-    if (!ticket.ring) [[likely]] return tickets.put_back(ticket);
-    ticket.next_spare = std::exchange(rings_[*ticket.ring].spare, &ticket);
+    if (ticket.seat == &ticket.own_seat) [[likely]]
+      return tickets.put_back(ticket);
+    ticket.seat->turns.store(Seat::unused, std::memory_order_relaxed);
   }
 
  private:
@@ -150,11 +146,6 @@ class alignas(64) Shard {
   Arena arena;
 
  private:
-  struct Ring {
-    absl::InlinedVector<Ticket*, 4> seats;
-    Ticket* spare = nullptr;
-  };
-
   [[gnu::noinline]] bool spin() noexcept {
     for (int looks = 0; looks < 64; ++looks) {
       platform::relax();
@@ -166,7 +157,6 @@ class alignas(64) Shard {
   std::uint64_t refuser_ = 0;
   Rejection refusal_;
   SeatRow& row_;
-  std::array<Ring, 2> rings_;
 };
 
 }  // namespace laneway::detail

@@ -19,7 +19,6 @@ class Shards {
       : is_tuned_(use_membarrier && platform::register_for_restarts()),
         rows_(platform::cpu_count()) {
     for (SeatRow& row : rows_) {
-      row.cpu = static_cast<std::uint32_t>(all_.size());
       all_.emplace_back(std::make_unique<Shard>(core, row))->is_tuned = is_tuned_;
     }
   }
@@ -32,14 +31,16 @@ class Shards {
 
   [[nodiscard]] std::size_t index_here() const noexcept {
     const std::size_t cpu = platform::current_cpu();
-    if (cpu < all_.size()) [[likely]] return cpu;
+    if (cpu < all_.size()) [[likely]]
+      return cpu;
     return cpu % all_.size();
   }
 
   [[nodiscard]] ShardLock try_here() const noexcept { return try_hold(*all_[index_here()]); }
 
   static ShardLock try_hold(Shard& shard) noexcept {
-    if (!shard.try_lock_briefly()) [[unlikely]] return {};
+    if (!shard.try_lock_briefly()) [[unlikely]]
+      return {};
     return {shard, std::adopt_lock};
   }
 
@@ -73,19 +74,19 @@ class HeldShards {
   void recall_seats(IsWanted is_wanted) {
     bool needs_restart = false;
     for (Shard* shard : held_) {
-      shard->for_each_offered([&](Ticket& seat) {
-        if (!is_wanted(seat)) return;
-        needs_restart |= seat.tuned_offer.load(std::memory_order_relaxed) != 0;
-        seat.end_offer();
+      shard->for_each_offered([&](Ticket& ticket) {
+        if (!is_wanted(ticket)) return;
+        needs_restart |= ticket.seat->tuned_offer.load(std::memory_order_relaxed) != 0;
+        ticket.seat->end_offer();
       });
     }
     const bool can_restart = !needs_restart || platform::restart_all();
     for (Shard* shard : held_) {
       shard->is_tuned &= can_restart;
-      shard->for_each_offered([&](Ticket& seat) {
-        if (!is_wanted(seat) || shard->take_back(seat)) return;
-        shard->refund(seat, *seat.route.load(std::memory_order_relaxed));
-        shard->recycle(seat);
+      shard->for_each_offered([&](Ticket& ticket) {
+        if (!is_wanted(ticket) || Shard::take_back(ticket)) return;
+        shard->refund(ticket, *ticket.route.load(std::memory_order_relaxed));
+        shard->recycle(ticket);
       });
     }
   }

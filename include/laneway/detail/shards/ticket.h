@@ -47,7 +47,8 @@ class Label {
   void set(std::string_view id, std::string_view user) {
     id_size_ = id.size();
     user_size_ = std::min(user.size(), max_name_size);
-    if (text_.size() < id_size_ + user_size_) [[unlikely]] text_.resize(2 * (id_size_ + user_size_));
+    if (text_.size() < id_size_ + user_size_) [[unlikely]]
+      text_.resize(2 * (id_size_ + user_size_));
     std::copy_n(id.data(), id_size_, text_.data());
     std::copy_n(user.data(), user_size_, text_.data() + id_size_);
   }
@@ -63,7 +64,7 @@ class Label {
 /// The one record of a query, from its first admission to its last release. It is guarded by its
 /// home shard while it has a `route`, and otherwise by the scheduler's lock; a shard's ticket
 /// becomes and stops being spare under that shard.
-struct alignas(64) Ticket : Seat,
+struct alignas(64) Ticket : Signals,
                             Hook<OnRoute>,
                             Hook<ById>,
                             Hook<Backlog>,
@@ -74,12 +75,19 @@ struct alignas(64) Ticket : Seat,
   Ticket(Core& owner, Shard* shard, std::size_t index) noexcept
       : core(owner), home(shard), place(index) {}
 
+  void move_to(Seat& in_row) noexcept {
+    seat = &in_row;
+    seat->ticket = this;
+  }
+
   void describe(const Query& query, bool is_observed) {
-    if (!query.id.empty()) [[likely]] label.set(query.id, query.user);
+    if (!query.id.empty()) [[likely]]
+      label.set(query.id, query.user);
     fingerprint = query.fingerprint;
     takes_grant = query.memory == Bytes();
     names_lane = !query.lane.empty();
-    if (is_observed) [[unlikely]] keep_for_observer(query);
+    if (is_observed) [[unlikely]]
+      keep_for_observer(query);
   }
 
   [[gnu::noinline]] void keep_for_observer(const Query& query) {
@@ -141,6 +149,8 @@ struct alignas(64) Ticket : Seat,
     }
   }
 
+  Seat own_seat{.ticket = this};
+  Seat* seat = &own_seat;
   Core& core;
   /// Null for the scheduler's own.
   Shard* const home;
@@ -173,8 +183,7 @@ struct alignas(64) Ticket : Seat,
   Duration ran_before{};
   Ticket* next_spare = nullptr;
 
-  /// For a seat: which ring it is in, and what `turns` was when it was last counted.
-  std::optional<std::uint8_t> ring;
+  /// For a seat in a row: whether it is on offer, and what `turns` was when it was last counted.
   bool is_offered = false;
   std::uint64_t counted_turns = 1;
 
@@ -194,7 +203,7 @@ struct alignas(64) Ticket : Seat,
   Duration waited_to_start{};
 };
 
-inline Ticket& ticket_of(Seat* seat) noexcept { return static_cast<Ticket&>(*seat); }
+inline Ticket& ticket_of(Seat* seat) noexcept { return static_cast<Ticket&>(*seat->ticket); }
 inline Ticket& ticket_of(const Slot& slot) noexcept { return ticket_of(SlotAccess::seat_of(slot)); }
 
 /// Keeps released tickets for the next queries, so that a warm scheduler allocates nothing.
