@@ -171,7 +171,7 @@ class QueryScheduler {
   [[nodiscard, gnu::always_inline]] detail::Seat* take_seat(const Query& query) const noexcept {
     const std::uint32_t cpu = detail::restartable::current_cpu();
     if (cpu >= row_count_ || !detail::is_plain(query)) return nullptr;
-    detail::Seat* seat = detail::find_vacant(rows_[cpu][query.priority < 0 ? 1 : 0]);
+    detail::Seat* seat = rows_[cpu][query.priority < 0 ? 1 : 0].find_vacant();
     return seat != nullptr && seat->take(cpu, query.cost) ? seat : nullptr;
   }
 

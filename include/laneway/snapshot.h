@@ -68,11 +68,6 @@ class RefusalCounts {
   }
   [[nodiscard]] std::uint64_t total() const;
 
-  RefusalCounts& operator+=(const RefusalCounts& more) noexcept {
-    for (std::size_t i = 0; i < reason_count; ++i) counts_[i] += more.counts_[i];
-    return *this;
-  }
-
  private:
   std::array<std::uint64_t, reason_count> counts_{};
 };

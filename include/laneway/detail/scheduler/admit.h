@@ -223,7 +223,7 @@ inline bool take_seat(Core& core, const Query& query, Slot& answer) noexcept {
   if (!is_plain(query)) [[likely]]
     return false;
   Seat* seat =
-      find_vacant(core.shards.rows()[core.shards.index_here()][query.priority < 0 ? 1 : 0]);
+      core.shards.rows()[core.shards.index_here()][query.priority < 0 ? 1 : 0].find_vacant();
   if (seat == nullptr || !seat->take_portably(query.cost)) return false;
   SlotAccess::admit(answer, *seat, query.priority);
   return true;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "laneway/detail/base/atomic.h"
+#include "laneway/detail/base/change.h"
 #include "laneway/detail/base/restartable.h"
 
 namespace laneway::detail {
@@ -36,7 +37,7 @@ struct Signals {
 /// recall it, the scheduler ends the offer, restarts all sequences and swaps `turns` for
 /// `recalled`. What it finds there says whether a query has the seat, whose release will then go
 /// the ordinary way.
-struct Seat {
+struct alignas(32) Seat {
   /// Both are odd, so that no query takes it. It is `unused` once no query has it either.
   static constexpr std::uint64_t unused = ~std::uint64_t{0};
   static constexpr std::uint64_t recalled = unused - 2;
@@ -51,8 +52,9 @@ struct Seat {
   }
 
   bool put_back() noexcept {
-    return tuned_offer.load(std::memory_order_relaxed) != 0 &&
-           restartable::increment(turns, tuned_offer);
+    if (tuned_offer.load(std::memory_order_relaxed) == 0) return false;
+    suggest();
+    return restartable::increment(turns, tuned_offer);
   }
 
   bool take_portably(double cost) noexcept {
@@ -63,10 +65,14 @@ struct Seat {
 
   bool put_back_portably() noexcept {
     if (portable_offer.load(std::memory_order_relaxed) == 0) return false;
+    suggest();
     std::uint64_t seen = turns.load(std::memory_order_relaxed);
     return seen != recalled &&
            turns.compare_exchange_strong(seen, seen + 1, std::memory_order_release);
   }
+
+  /// Has the next query look here first. Call before it is put back, after which it may be gone.
+  void suggest() noexcept;
 
   /// The query that has the seat can do this by itself, and needs no restart.
   void end_offer() noexcept {
@@ -83,23 +89,37 @@ struct Seat {
   Signals* ticket = nullptr;
 };
 
-/// Their number bounds the time that a search or a recall takes.
-using Seats = std::array<Seat, 32>;
-
-/// One processor's seats, by whether the priority is negative. They lie together, apart from their
-/// tickets, since a thread that has just woken pays for each line and page that it touches.
-struct alignas(128) SeatRow : std::array<Seats, 2> {};
-
-/// The first that looks vacant, or null. The first that is unused is offered next, so the search
-/// ends there.
-[[gnu::always_inline]] inline Seat* find_vacant(Seats& seats) noexcept {
-  for (Seat& seat : seats) {
-    const std::uint64_t turns = seat.turns.load(std::memory_order_relaxed);
-    if (turns % 2 == 0) [[likely]]
-      return &seat;
-    if (turns == Seat::unused) break;
+/// Seats that lie together, apart from their tickets, since a thread that has just woken pays for
+/// each line and page that it touches. The alignment lets a seat find the rest.
+struct alignas(32 * sizeof(Seat)) Seats {
+  /// One that looks vacant, or null.
+  [[gnu::always_inline]] Seat* find_vacant() noexcept {
+    Seat* first = suggested.load(std::memory_order_relaxed);
+    if (first->turns.load(std::memory_order_relaxed) % 2 == 0) [[likely]]
+      return first;
+    for (Seat& seat : all) {
+      const std::uint64_t turns = seat.turns.load(std::memory_order_relaxed);
+      if (turns % 2 == 0) return &seat;
+      // It is the next to be offered.
+      if (turns == Seat::unused) break;
+    }
+    return nullptr;
   }
-  return nullptr;
+
+  /// The last to be put back. A hint; publishes nothing.
+  Atomic<Seat*> suggested{all.data()};
+  /// Their number bounds the time that a search or a recall takes.
+  std::array<Seat, 31> all;
+};
+
+/// One processor's, by whether the priority is negative.
+using SeatRow = std::array<Seats, 2>;
+
+inline void Seat::suggest() noexcept {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  auto* seats =
+      reinterpret_cast<Seats*>(reinterpret_cast<std::uintptr_t>(this) & ~(alignof(Seats) - 1));
+  change(seats->suggested, this);
 }
 
 }  // namespace laneway::detail

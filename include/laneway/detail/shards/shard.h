@@ -42,7 +42,7 @@ class alignas(64) Shard {
 
   /// A ticket for the caller to charge and then `offer`, or null if no seat is unused.
   Ticket* spare_seat(bool is_negative) {
-    for (Seat& seat : row_[is_negative ? 1 : 0]) {
+    for (Seat& seat : row_[is_negative ? 1 : 0].all) {
       if (seat.turns.load(std::memory_order_relaxed) != Seat::unused) continue;
       if (seat.ticket == nullptr) tickets.make().move_to(seat);
       return &ticket_of(&seat);
@@ -86,7 +86,7 @@ class alignas(64) Shard {
   template <class Visit>
   void for_each_offered(Visit visit) {
     for (Seats& seats : row_) {
-      for (Seat& seat : seats) {
+      for (Seat& seat : seats.all) {
         if (seat.ticket == nullptr) break;
         if (Ticket& ticket = ticket_of(&seat); ticket.is_offered) visit(ticket);
       }
