@@ -68,6 +68,11 @@ class RefusalCounts {
   }
   [[nodiscard]] std::uint64_t total() const;
 
+  RefusalCounts& operator+=(const RefusalCounts& more) noexcept {
+    for (std::size_t i = 0; i < reason_count; ++i) counts_[i] += more.counts_[i];
+    return *this;
+  }
+
  private:
   std::array<std::uint64_t, reason_count> counts_{};
 };
@@ -88,6 +93,18 @@ struct Outcomes {
 
   /// How often a rule has fired for one of them.
   std::uint64_t rules_fired = 0;
+
+  Outcomes& operator+=(const Outcomes& more) noexcept {
+    admitted += more.admitted;
+    queued += more.queued;
+    bypassed += more.bypassed;
+    forced += more.forced;
+    refused += more.refused;
+    shadow_queued += more.shadow_queued;
+    shadow_refused += more.shadow_refused;
+    rules_fired += more.rules_fired;
+    return *this;
+  }
 };
 
 /// The state of the total, a lane or a group. A group's figures include its subgroups'.

@@ -32,12 +32,6 @@ struct ByReview;
 struct InTree;
 struct Unused;
 
-/// What became of some queries.
-struct Tally {
-  Outcomes outcomes;
-  Timings timings;
-};
-
 /// The live state of one limit. It is found by name, so it carries its counts and waiters from one
 /// config to the next. Guarded by the scheduler's lock, except for `pool` and what is const.
 ///
@@ -139,7 +133,7 @@ struct Node : Hook<ByReview>, Hook<InTree>, Hook<Unused> {
   /// Of a group or the total: its lanes, and the paths of the queries placed directly in it.
   std::vector<Node*> lanes;
   std::vector<Path*> paths;
-  /// Leaves out what routes have counted since they were last gathered.
+  /// What snapshots have gathered from the paths through it, and what those that are gone left.
   Tally tally;
 
   Pool pool;
@@ -179,30 +173,6 @@ struct Path : Hook<InTree> {
     return std::find(nodes.begin(), nodes.end(), &node) != nodes.end();
   }
 
-  /// Has `add` count something in the tally of each limit, and of each one's template.
-  template <class Add>
-  void tally(Add add) const noexcept {
-    for (Node* node : nodes) {
-      add(node->tally);
-      if (node->blueprint != nullptr) add(node->blueprint->tally);
-    }
-  }
-
-  void count(std::uint64_t Outcomes::*outcome) const noexcept {
-    tally([outcome](Tally& sum) { ++(sum.outcomes.*outcome); });
-  }
-
-  void count(RefusalCounts Outcomes::*refusals, Reason reason) const noexcept {
-    tally([=](Tally& sum) { ++(sum.outcomes.*refusals)[reason]; });
-  }
-
-  void record(Histogram Timings::*histogram, Duration time) const noexcept {
-    tally([=, bucket = Histogram::bucket_of(time)](Tally& sum) {
-      ++(sum.timings.*histogram).buckets[bucket];
-      (sum.timings.*histogram).sum += time;
-    });
-  }
-
   Node& leaf;
   Node* const lane;
   /// The total, for a query whose group is unknown.
@@ -223,6 +193,8 @@ struct Path : Hook<InTree> {
   std::int64_t bypassing = 0;
   /// The running queries that were moved from it.
   std::int64_t pins = 0;
+  /// Apart from its nodes' until it is gathered, so that a snapshot's sums add up.
+  Tally tally;
   Backlog backlog;
   std::vector<Arena::Owned<Route>> routes;
 };

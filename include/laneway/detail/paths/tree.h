@@ -151,8 +151,9 @@ class Tree {
     if (group.blueprint != nullptr && !unused_.is_linked(group)) unused_.push_back(group);
   }
 
-  /// Frees a path that has been retired.
+  /// Frees a path that has been retired. Its nodes keep what it counted.
   void remove(Path& path) {
+    gather(path);
     paths_.remove(path);
     std::erase(path.group.paths, &path);
     delete &path;
@@ -173,6 +174,15 @@ class Tree {
       --other->references;
       remove_if_dropped(*other);
     }
+  }
+
+  /// Moves what a path has counted into its nodes, and into their templates.
+  static void gather(Path& path) noexcept {
+    for (Node* node : path.nodes) {
+      node->tally += path.tally;
+      if (node->blueprint != nullptr) node->blueprint->tally += path.tally;
+    }
+    path.tally = {};
   }
 
  private:

@@ -218,15 +218,16 @@ class Admit {
   std::shared_ptr<Core> alive_;
 };
 
-/// The portable form of `QueryScheduler::take_seat`.
+/// For a query that the inline code got no seat for, or that it cannot look for one for.
 inline bool take_seat(Core& core, const Query& query, Slot& answer) noexcept {
   if (!is_plain(query)) [[likely]]
     return false;
-  Seat* seat =
-      core.shards.rows()[core.shards.index_here()][query.priority < 0 ? 1 : 0].find_vacant();
-  if (seat == nullptr || !seat->take_portably(query.cost)) return false;
-  SlotAccess::admit(answer, *seat, query.priority);
-  return true;
+  const auto cpu = static_cast<std::uint32_t>(core.shards.index_here());
+  Seat* seat = core.shards.rows()[cpu][query.priority < 0 ? 1 : 0].find_vacant();
+  const bool has_it = seat != nullptr && ((core.shards.is_tuned() && seat->take(cpu, query.cost)) ||
+                                          seat->take_portably(query.cost));
+  if (has_it) SlotAccess::admit(answer, *seat, query.priority);
+  return has_it;
 }
 
 /// `answer` stays empty if the query is queued.

@@ -90,7 +90,7 @@ class Arrival {
     if (books_.state == State::closed || (books_.state == State::draining && !is_exempt)) {
       refuse({Reason::closed, LimitKind::total, ""});
     } else if (query_.bypass) {
-      if (ticket_ == nullptr) path.count(&Outcomes::bypassed);
+      if (ticket_ == nullptr) ++path.tally.outcomes.bypassed;
       admit_past_limits();
     } else if (no_path != nullptr) {
       refuse(*no_path);
@@ -222,7 +222,7 @@ class Arrival {
 
   [[gnu::noinline]] void refuse(const Rejection& rejection) {
     if (books_.shadow && books_.state == State::open && rejection.reason() != Reason::cancelled) {
-      if (ticket_ == nullptr) request_.path->count(&Outcomes::shadow_refused, rejection.reason());
+      if (ticket_ == nullptr) ++request_.path->tally.outcomes.shadow_refused[rejection.reason()];
       return admit_past_limits();
     }
     SlotAccess::refuse(answer_, with_retry_after(rejection, expected_wait_));
@@ -271,7 +271,7 @@ class Arrival {
     }
 
     if (books_.shadow && books_.state != State::paused) {
-      if (!has_yielded) request_.path->count(&Outcomes::shadow_queued);
+      if (!has_yielded) ++request_.path->tally.outcomes.shadow_queued;
       return admit();
     }
     const bool needs_timer = deadline != never || request_.path->traits.has(Trait::metered);
@@ -361,7 +361,7 @@ class Arrival {
     }
     if (sleeper == nullptr || parking.has_host_timer()) parking.set_alarm(deadline, txn_.outbox);
     if (ticket_ != nullptr && ticket_->has_started) return;
-    request_.path->count(&Outcomes::queued);
+    ++request_.path->tally.outcomes.queued;
     if (txn_.core.is_observed) {
       report(txn_,
              event_of(Event::Kind::queued, *request_.path, request_.priority, query_, txn_.now()));

@@ -110,6 +110,7 @@ class Census {
       }
       Ledger::gather(*route);
     }
+    Tree::gather(path);
     if (gauges.running + gauges.waiting + gauges.bypassing == 0) return;
     for (const Node* node : path.nodes) {
       gauges_[node->serial].add(gauges);

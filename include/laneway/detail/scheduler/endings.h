@@ -50,7 +50,7 @@ inline void note_refusal(Transaction& txn, const Request& request, Ticket* ticke
     ticket->set_path(path);
     close_record(txn, *ticket, &rejection);
   } else {
-    path.count(&Outcomes::refused, rejection.reason());
+    ++path.tally.outcomes.refused[rejection.reason()];
     if (txn.core.is_observed) report(txn, refusal_of(request, query, txn.now(), waited, rejection));
     if (ticket != nullptr) recycle(txn, *ticket);
   }

@@ -35,7 +35,7 @@ inline const WatchList& watch_list(Transaction& txn) {
 }
 
 inline void fire(Transaction& txn, Ticket& ticket, const Rule& rule, const Node& limit) {
-  ticket.path->count(&Outcomes::rules_fired);
+  ++ticket.path->tally.outcomes.rules_fired;
   if (txn.core.is_observed) {
     Event event = event_of(Event::Kind::rule_fired, ticket, txn.now());
     event.rule = ShortName(rule.name);

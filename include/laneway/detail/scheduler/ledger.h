@@ -232,17 +232,13 @@ class Ledger {
     return true;
   }
 
-  /// Moves what a route has counted into its limits. Its shard must be held.
+  /// Moves what a route has counted into its path. Its shard must be held.
   static void gather(Route& route) noexcept {
-    const std::uint64_t admitted = std::exchange(route.admitted, 0);
-    const std::uint64_t refused = std::exchange(route.refused, 0);
-    const Histogram run{std::exchange(route.run_times, {}), std::exchange(route.time_run, {})};
-    route.path.tally([&](Tally& sum) {
-      sum.outcomes.admitted += admitted;
-      sum.outcomes.refused[Reason::full] += refused;
-      sum.timings.wait.buckets[0] += admitted;
-      sum.timings.run += run;
-    });
+    Tally& tally = route.path.tally;
+    tally.timings.wait.buckets[0] += route.admitted;
+    tally.timings.run += {std::exchange(route.run_times, {}), std::exchange(route.time_run, {})};
+    tally.outcomes.admitted += std::exchange(route.admitted, 0);
+    tally.outcomes.refused[Reason::full] += std::exchange(route.refused, 0);
   }
 
   Tree tree;

@@ -51,8 +51,8 @@ inline void start(Transaction& txn, Ticket& ticket, const Request& request, Dura
   if (age) ticket.backdate(*age, txn.now);
   if (!is_first) return;
   if (!ticket.bypasses) {
-    path.count(&Outcomes::admitted);
-    if (txn.core.records_timings) path.record(&Timings::wait, waited);
+    ++path.tally.outcomes.admitted;
+    if (txn.core.records_timings) path.tally.timings.wait.record(waited);
   }
   if (txn.core.is_observed) report(txn, event_of(Event::Kind::admitted, ticket, txn.now()));
 }
@@ -63,7 +63,7 @@ inline void charge(Transaction& txn, Request& request, const Ticket* ticket) {
   Path& path = *request.path;
   const bool is_first = ticket == nullptr || !ticket->has_started;
   const bool may_overfill = txn.books.shadow || request.is_forced;
-  if (request.is_forced) path.count(&Outcomes::forced);
+  if (request.is_forced) ++path.tally.outcomes.forced;
   if (may_overfill) {
     request.demand.memory =
         std::min(request.demand.memory, no_bound - txn.ledger.total().used.memory);
@@ -101,7 +101,7 @@ inline void give_back(Transaction& txn, Ticket& ticket) {
 inline void close_record(Transaction& txn, Ticket& ticket, const Rejection* cut_short = nullptr) {
   if (ticket.stage == Ticket::Stage::waiting && ticket.is_timed) ticket.resumed = txn.now();
   if (txn.core.records_timings && !ticket.bypasses) {
-    ticket.path->record(&Timings::run, ticket.run_time(txn.now()));
+    ticket.path->tally.timings.run.record(ticket.run_time(txn.now()));
   }
   if (txn.core.is_observed) {
     Event event = event_of(Event::Kind::released, ticket, txn.now());

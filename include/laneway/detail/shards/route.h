@@ -15,6 +15,19 @@ namespace laneway::detail {
 
 struct Entry;
 
+/// What became of some queries.
+struct Tally {
+  Tally& operator+=(const Tally& more) noexcept {
+    outcomes += more.outcomes;
+    timings.wait += more.timings.wait;
+    timings.run += more.timings.run;
+    return *this;
+  }
+
+  Outcomes outcomes;
+  Timings timings;
+};
+
 /// One shard's way along one path: all that a query needs to be admitted at once. Guarded by that
 /// shard. It is made, brought up to date and freed under the scheduler's lock too.
 struct alignas(64) Route {

@@ -92,6 +92,8 @@ struct alignas(32) Seat {
 /// Seats that lie together, apart from their tickets, since a thread that has just woken pays for
 /// each line and page that it touches. The alignment lets a seat find the rest.
 struct alignas(32 * sizeof(Seat)) Seats {
+  Seats() noexcept { suggested.store(all.data(), std::memory_order_relaxed); }
+
   /// One that looks vacant, or null.
   [[gnu::always_inline]] Seat* find_vacant() noexcept {
     Seat* first = suggested.load(std::memory_order_relaxed);
@@ -107,7 +109,7 @@ struct alignas(32 * sizeof(Seat)) Seats {
   }
 
   /// The last to be put back. A hint; publishes nothing.
-  Atomic<Seat*> suggested{all.data()};
+  Atomic<Seat*> suggested{nullptr};
   /// Their number bounds the time that a search or a recall takes.
   std::array<Seat, 31> all;
 };

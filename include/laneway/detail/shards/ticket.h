@@ -238,9 +238,10 @@ class TicketPool {
   [[nodiscard]] std::pmr::deque<Ticket>& all() noexcept { return all_; }
 
  private:
-  // Every query with an id pays for this, so it looks only at the end, where most ids differ.
+  // Every query with an id pays for this, so it looks only at the ends, where most ids differ.
   static char8_t mark_of(std::string_view id) noexcept {
-    return static_cast<char8_t>(mix(ends_of(id).second));
+    const auto [first, last] = ends_of(id);
+    return static_cast<char8_t>(mix(mix(first) ^ last));
   }
 
   Ticket* spare_ = nullptr;
