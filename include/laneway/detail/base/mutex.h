@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
+#include <optional>
 
 #include "absl/base/thread_annotations.h"
 #include "laneway/detail/base/atomic.h"
@@ -17,10 +20,25 @@ class ABSL_LOCKABLE Mutex {
 
   void unlock() noexcept ABSL_UNLOCK_FUNCTION() { mutex_.unlock(); }
 
-  /// Call between `unlock` and `lock`, to let in as many threads as are waiting. One that locks
-  /// again at once would beat any that the unlock has only begun to wake.
-  void let_others_in() const noexcept {
+  /// One stretch of a long job.
+  struct Stretch {
+    std::uint32_t came_before;
+    TimePoint began;
+  };
+
+  [[nodiscard]] Stretch begin_stretch() const noexcept {
+    return {came_.load(std::memory_order_relaxed), std::chrono::steady_clock::now()};
+  }
+
+  /// Call between `unlock` and `lock`. A thread that locks again at once would beat any that the
+  /// unlock has only begun to wake, so this waits for those. If the lock was wanted during `last`,
+  /// it also stays away for as long as that took, or a steady stream of queries would fall behind.
+  void let_others_in(const std::optional<Stretch>& last) const noexcept {
     const std::uint32_t came = came_.load(std::memory_order_relaxed);
+    if (last && last->came_before != came) {
+      platform::nap(std::min<Duration>(std::chrono::steady_clock::now() - last->began,
+                                       std::chrono::milliseconds(1)));
+    }
     constexpr int most_naps = 8;
     for (int naps = 0; naps < most_naps; ++naps) {
       if (static_cast<std::int32_t>(came - served_.load(std::memory_order_relaxed)) <= 0) return;

@@ -85,8 +85,10 @@ inline void relax() noexcept {
 #endif
 }
 
-/// Sleeps for about as long as it takes another thread to wake.
-inline void nap() noexcept { std::this_thread::sleep_for(std::chrono::microseconds(20)); }
+/// By default, for about as long as it takes another thread to wake.
+inline void nap(Duration length = std::chrono::microseconds(20)) noexcept {
+  std::this_thread::sleep_for(length);
+}
 
 /// Lets another thread run: by yielding at first, and by sleeping as `attempts` grows.
 inline void back_off(int attempts) noexcept { attempts < 100 ? std::this_thread::yield() : nap(); }

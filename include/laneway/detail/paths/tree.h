@@ -51,12 +51,11 @@ class Tree {
            (groups_.size() == 1 && specs.groups.contains(groups_.begin()->first));
   }
 
-  /// Returns the old ones, which are slow to free.
-  std::shared_ptr<const LimitSpecs> set_specs(std::shared_ptr<const LimitSpecs> specs) {
+  void set_specs(std::shared_ptr<const LimitSpecs> specs) {
     ++version_;
     if (specs->has_templates) retention_.prepare();
     has_overcommit_ |= specs->has_overcommit;
-    return std::exchange(specs_, std::move(specs));
+    specs_ = std::move(specs);
   }
 
   /// Makes budgets that allow overcommit hard, or soft again. Returns whether that changes any.

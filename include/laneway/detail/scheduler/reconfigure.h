@@ -45,7 +45,8 @@ inline absl::Status reconfigure(Core& core, const Config& config,
       core.is_attached && !is_closed ? core.coordinator->declare(*shared) : std::uint64_t{0};
   if (!serial.ok()) return serial.status();
 
-  std::shared_ptr<const LimitSpecs> old_specs;
+  // Kept to the end, so that it falls to no query to free it.
+  std::shared_ptr<const Plan> old_plan;
   Transaction txn(core);
   Books& books = txn.books;
   ++books.reconfigures;
@@ -62,7 +63,7 @@ inline absl::Status reconfigure(Core& core, const Config& config,
   }
 
   plan->version = books.plan ? books.plan->version + 1 : 1;
-  txn.outbox.errands().references.push_back(std::exchange(books.plan, plan));
+  old_plan = std::exchange(books.plan, plan);
   if (on_swapped) txn.outbox.errands().first = &on_swapped;
   brief_shards(txn);
   books.shadow = config.shadow;
@@ -75,11 +76,11 @@ inline absl::Status reconfigure(Core& core, const Config& config,
       !ledger.tree.has_only(*plan->limits)) {
     ledger.queue.expect_rivals(ledger.tree.paths(), txn.now);
   }
-  old_specs = ledger.tree.set_specs(plan->limits);
+  ledger.tree.set_specs(plan->limits);
   ledger.update(ledger.total(), txn.now);
   if (core.coordinator) wake_coordinator(txn);
   revise(txn, is_new_order);
-  if (plan->limits->has_governed || (old_specs && old_specs->has_governed)) {
+  if (plan->limits->has_governed || (old_plan && old_plan->limits->has_governed)) {
     govern_all(txn, Among::all, [](Ticket& ticket) {
       Watch& watch = ticket.watch;
       const bool is_meant = ticket.is_governed() || ticket.path->traits.has(Trait::governed);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "laneway/detail/scheduler/audit.h"
 #include "laneway/detail/scheduler/core.h"
@@ -51,8 +52,9 @@ class Transaction {
     if (!alive_) alive_ = core.shared_from_this();
     end();
     meanwhile();
-    core.mutex.let_others_in();
+    core.mutex.let_others_in(stretch_);
     begin();
+    stretch_ = core.mutex.begin_stretch();
     pieces_ = 0;
   }
 
@@ -116,6 +118,8 @@ class Transaction {
 
   Kind kind_;
   std::size_t pieces_ = 0;
+  /// Unset until the first breath, so that a short transaction reads no clock for it.
+  std::optional<Mutex::Stretch> stretch_;
   std::shared_ptr<Core> alive_;
 };
 

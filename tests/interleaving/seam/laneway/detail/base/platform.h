@@ -37,7 +37,7 @@ inline std::uint64_t ticks() noexcept { return 0; }
 void wait_on(Atomic<std::uint32_t>& word, std::uint32_t expected, Duration timeout) noexcept;
 void wake_one(Atomic<std::uint32_t>* word) noexcept;
 void relax() noexcept;
-inline void nap() noexcept {}
+inline void nap(Duration /*length*/ = {}) noexcept {}
 void back_off(int attempts) noexcept;
 bool register_for_restarts() noexcept;
 bool restart_all() noexcept;

@@ -35,7 +35,7 @@ inline void wait_on(Atomic<std::uint32_t>& /*word*/, std::uint32_t /*expected*/,
                     Duration /*timeout*/) noexcept {}
 inline void wake_one(Atomic<std::uint32_t>* /*word*/) noexcept {}
 inline void relax() noexcept {}
-inline void nap() noexcept {}
+inline void nap(Duration /*length*/ = {}) noexcept {}
 inline void back_off(int /*attempts*/) noexcept {}
 inline bool register_for_restarts() noexcept { return true; }
 
