@@ -13,13 +13,12 @@ namespace {
 
 constexpr int pool_size = 200;
 
-/// Shows what going through a turn's queries, and holding them, adds to every contender.
+/// Shows what the loop over a turn's queries adds to every contender.
 struct NoAdmission {
   static constexpr const char* label = "no admission, the floor";
 
   explicit NoAdmission(int /*limit*/) {}
-  Permit<NoAdmission> acquire(const Query& /*query*/) { return Permit<NoAdmission>(this); }
-  static void release() { benchmark::ClobberMemory(); }
+  static bool acquire(const Query& /*query*/) { return true; }
 };
 
 constexpr auto one_after_another = [](auto& gate, std::span<const Query> queries) {

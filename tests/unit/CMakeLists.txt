@@ -12,6 +12,7 @@ laneway_add_test(unit
     queue_test.cc
     record_test.cc
     rejection_test.cc
+    seat_test.cc
     slot_test.cc
     strategies_test.cc
     units_test.cc

@@ -20,5 +20,18 @@ TEST_CASE("Names that differ in any one letter spread over a small table") {
   }
 }
 
+TEST_CASE("Names are the same only if their sizes and all their letters are") {
+  for (std::size_t size = 0; size <= 40; ++size) {
+    const std::string name(size, 'n');
+    CAPTURE(size);
+    CHECK(SameName()(name, std::string(size, 'n')));
+    CHECK_FALSE(SameName()(name, name + 'n'));
+    CHECK_FALSE(SameName()(name + 'n', name));
+    for (std::size_t at = 0; at < size; ++at) {
+      CHECK_FALSE(SameName()(name, std::string(name).replace(at, 1, "m")));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace laneway::detail

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <memory>
 #include <random>
 #include <stdexcept>
 #include <string>
@@ -226,6 +227,31 @@ TEST_CASE("A strategy may call back in, even to replace itself") {
   CHECK(rig->try_acquire());
   CHECK(replaced);
   check_at_rest(*rig);
+}
+
+// A query that had borrowed it would otherwise be the last owner, and take milliseconds to free it.
+TEST_CASE("A long reconfigure keeps the old config to its end, and then frees it") {
+  Config config;
+  for (int i = 0; i < 1000; ++i) {
+    config.groups.push_back({"g" + std::to_string(i), {.max_concurrency = 0}});
+  }
+  const Rig rig(config);
+  auto token = std::make_shared<int>();
+  const std::weak_ptr<int> old_strategy = token;
+  config.laning = CustomLaning([token = std::move(token)](const Query&, int) { return ""; });
+  REQUIRE(rig->reconfigure(config).ok());
+  for (const WorkloadGroup& group : config.groups) {
+    REQUIRE_FALSE(rig->try_acquire({.group = group.name}));
+  }
+  bool was_kept = false;
+  Waiter last([&](Slot /*slot*/) { was_kept = !old_strategy.expired(); });
+  REQUIRE_FALSE(rig->submit({.group = config.groups.back().name}, last).has_value());
+
+  config.laning = ManualLaning();
+  config.groups.back().limit.max_concurrency = 1;
+  REQUIRE(rig->reconfigure(config).ok());
+  CHECK(was_kept);
+  CHECK(old_strategy.expired());
 }
 
 }  // namespace

@@ -1,0 +1,51 @@
+#include <cstddef>
+#include <set>
+#include <vector>
+
+#include "laneway/detail/shards/seat.h"
+#include "support/catch.h"
+
+namespace laneway::detail {
+namespace {
+
+void offer(Seat& seat) {
+  seat.portable_offer.store(Seat::bits_of(1));
+  seat.turns.store(0);
+}
+
+Seat* take(Seats& seats) {
+  Seat* seat = seats.find_vacant();
+  return seat != nullptr && seat->take_portably(0) ? seat : nullptr;
+}
+
+TEST_CASE("Each seat on offer is found once, and then none") {
+  Seats seats;
+  CHECK(take(seats) == nullptr);
+  for (Seat& seat : seats.all) offer(seat);
+  std::set<Seat*> taken;
+  while (Seat* seat = take(seats)) REQUIRE(taken.insert(seat).second);
+  CHECK(taken.size() == seats.all.size());
+}
+
+TEST_CASE("A long query whose seat was recalled hides none behind it") {
+  Seats seats;
+  seats.all[0].turns.store(Seat::recalled);
+  offer(seats.all[1]);
+  CHECK(take(seats) == &seats.all[1]);
+}
+
+TEST_CASE("The seat that was put back last is tried first, among its own kind") {
+  std::vector<SeatRow> rows(2);
+  Seats& seats = rows[1][1];
+  for (Seat& seat : seats.all) offer(seat);
+  while (take(seats) != nullptr) {
+  }
+  for (std::size_t place = 0; place < seats.all.size(); ++place) {
+    REQUIRE(seats.all[place].put_back_portably());
+    CHECK(seats.find_vacant() == &seats.all[place]);
+  }
+  CHECK(rows[1][0].find_vacant() == nullptr);
+}
+
+}  // namespace
+}  // namespace laneway::detail
