@@ -118,10 +118,8 @@ struct alignas(32 * sizeof(Seat)) Seats {
 using SeatRow = std::array<Seats, 2>;
 
 inline void Seat::suggest() noexcept {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  auto* seats =
-      reinterpret_cast<Seats*>(reinterpret_cast<std::uintptr_t>(this) & ~(alignof(Seats) - 1));
-  change(seats->suggested, this);
+  const auto start = reinterpret_cast<std::uintptr_t>(this) & ~(alignof(Seats) - 1);
+  change(reinterpret_cast<Seats*>(start)->suggested, this);  // NOLINT(performance-no-int-to-ptr)
 }
 
 }  // namespace laneway::detail
