@@ -130,7 +130,7 @@ void time_busy_scheduler(benchmark::State& state, Route route, const PrepareCall
   time_stalls(state, admit, prepare(*scheduler));
 }
 
-/// The crowd shares the few slots of the timed group, so a delay makes its threads queue.
+/// The crowd's queries take no time, so the timed group usually has room and few take the lock.
 void time_busy_crowd(benchmark::State& state, const std::vector<PrepareCall>& calls) {
   time_recovery(state, large_crowd, [&]() -> Disturbance {
     const std::shared_ptr<QueryScheduler> scheduler =
