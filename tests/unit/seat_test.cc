@@ -11,6 +11,7 @@ namespace {
 void offer(Seat& seat) {
   seat.portable_offer.store(Seat::bits_of(1));
   seat.turns.store(0);
+  seat.suggest();
 }
 
 Seat* take(Seats& seats) {
@@ -31,6 +32,8 @@ TEST_CASE("A long query whose seat was recalled hides none behind it") {
   Seats seats;
   seats.all[0].turns.store(Seat::recalled);
   offer(seats.all[1]);
+  offer(seats.all[2]);
+  CHECK(take(seats) == &seats.all[2]);
   CHECK(take(seats) == &seats.all[1]);
 }
 

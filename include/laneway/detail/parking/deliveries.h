@@ -12,7 +12,7 @@ namespace laneway::detail {
 inline Slot slot_of(const Decided& decided) noexcept {
   Slot slot;
   if (Ticket* const* ticket = std::get_if<Ticket*>(&decided.result)) {
-    SlotAccess::admit(slot, *(*ticket)->seat, (*ticket)->priority);
+    give_to(slot, **ticket, (*ticket)->priority);
   } else {
     SlotAccess::refuse(slot, *std::get_if<Rejection>(&decided.result));
   }

@@ -76,7 +76,7 @@ class Admit {
     if (parent == nullptr || &parent->core != &core_) return false;
     parent->seat->end_offer();
     parent->subqueries.fetch_add(1, std::memory_order_relaxed);
-    SlotAccess::admit(answer_, *parent->seat, query_.parent->priority());
+    give_to(answer_, *parent, query_.parent->priority());
     return true;
   }
 

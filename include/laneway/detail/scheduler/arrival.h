@@ -217,7 +217,7 @@ class Arrival {
   void hand_over() {
     start(txn_, ticket(), request_, {}, terms_.forced_at_age);
     begin_governing(txn_, ticket());
-    SlotAccess::admit(answer_, *ticket().seat, request_.priority);
+    give_to(answer_, ticket(), request_.priority);
   }
 
   [[gnu::noinline]] void refuse(const Rejection& rejection) {

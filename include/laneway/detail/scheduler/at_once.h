@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -58,7 +57,7 @@ inline bool meet_traits(const Core& core, const Route& route, const Query& query
   const Learner* learner = route.shard.plan->learner.get();
   const Duration allowed =
       std::min(route.first_alerts.run_time,
-               route.length && query.lane.empty() ? learner->scale.patience() : Duration::max());
+               route.has_sorted(query) ? learner->scale.patience() : Duration::max());
   if (allowed != Duration::max() &&
       saturating_add(now(), allowed) < core.next_round.load(std::memory_order_relaxed)) {
     return false;
@@ -100,7 +99,7 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
   note_start(ticket, route.path, route.traits, demand, priority, route.is_timed, now);
   if (route.traits.has(Trait::governed)) [[unlikely]] {
     Alerts alerts = route.first_alerts;
-    if (route.length && query.lane.empty()) {
+    if (route.has_sorted(query)) {
       add_trial(alerts, *route.length, false, shard.plan->learner->scale, *shard.plan->limits);
     }
     if (shard.plan->config.shadow) alerts.duties.set(Duty::give_way, false);
@@ -115,7 +114,7 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
     ticket.fingerprint = 0;
     shard.offer(ticket, terms);
   }
-  SlotAccess::admit(answer, *ticket.seat, priority);
+  give_to(answer, ticket, priority);
   if (core.is_observed) [[unlikely]] {
     tell_observer(*lock.release(),
                   event_of(Event::Kind::admitted, route.path, priority, query, now()));

@@ -102,7 +102,7 @@ inline Slot claim(Ticket& room, const Query& query, Duration age) {
   recycle(txn, room);
   begin_governing(txn, ticket);
   Slot slot;
-  SlotAccess::admit(slot, *ticket.seat, ticket.priority);
+  give_to(slot, ticket, ticket.priority);
   return slot;
 }
 

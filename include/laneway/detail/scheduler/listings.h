@@ -94,6 +94,7 @@ inline std::vector<WaitingQuery> list_waiting(Core& core, std::size_t most) {
   std::vector<ListedWaiter> best;
   Batch<ListedWaiter> batch;
   std::optional<Ordering::Key> cut_off;
+  const std::size_t trim_at = 2 * std::min(most, best.max_size());
   const auto trim = [&] {
     if (best.size() <= most) return;
     const auto last = best.begin() + static_cast<std::ptrdiff_t>(most - 1);
@@ -103,8 +104,7 @@ inline std::vector<WaitingQuery> list_waiting(Core& core, std::size_t most) {
   };
   {
     Transaction txn(core, Transaction::Kind::only_looks);
-    const std::size_t waiting = txn.ledger.queue.waiters().size();
-    const std::size_t kept = std::min(waiting, 2 * std::min(waiting, most));
+    const std::size_t kept = std::min(txn.ledger.queue.waiters().size(), trim_at);
     if (kept > Transaction::pieces_in_a_breath) txn.breathe([&] { best.reserve(kept); });
     Queue::Waiters::Walk walk(txn.ledger.queue.waiters());
     while (const Queued* waiter = walk.step()) {
@@ -114,7 +114,7 @@ inline std::vector<WaitingQuery> list_waiting(Core& core, std::size_t most) {
       if (!txn.is_out_of_breath(is_in ? 2 : 1)) continue;
       txn.breathe([&] {
         batch.move_to(best);
-        if (best.size() / 2 >= most) trim();
+        if (best.size() >= trim_at) trim();
       });
     }
   }

@@ -33,6 +33,11 @@ struct Tally {
 struct alignas(64) Route {
   Route(Path& along, Shard& in) noexcept : path(along), shard(in) {}
 
+  /// Whether it is by learning, and not by name, that the query is in this route's lane.
+  [[nodiscard]] bool has_sorted(const Query& query) const noexcept {
+    return length && query.lane.empty();
+  }
+
   /// Takes `credit` at every limit, or at none. Returns the first that is short.
   const Account* draw(const Credit& credit) noexcept {
     std::int64_t signs = 0;

@@ -97,8 +97,11 @@ struct alignas(32 * sizeof(Seat)) Seats {
   /// One that looks vacant, or null.
   [[gnu::always_inline]] Seat* find_vacant() noexcept {
     Seat* first = suggested.load(std::memory_order_relaxed);
-    if (first->turns.load(std::memory_order_relaxed) % 2 == 0) [[likely]]
+    const std::uint64_t turns_of_first = first->turns.load(std::memory_order_relaxed);
+    if (turns_of_first % 2 == 0) [[likely]]
       return first;
+    // A shortage recalls them all, and no query of the flood that follows should search them.
+    if (turns_of_first >= Seat::recalled) return nullptr;
     for (Seat& seat : all) {
       const std::uint64_t turns = seat.turns.load(std::memory_order_relaxed);
       if (turns % 2 == 0) return &seat;
@@ -108,7 +111,7 @@ struct alignas(32 * sizeof(Seat)) Seats {
     return nullptr;
   }
 
-  /// The last to be put back. A hint; publishes nothing.
+  /// The last to be offered or put back. A hint; publishes nothing.
   Atomic<Seat*> suggested{nullptr};
   /// Their number bounds the time that a search or a recall takes.
   std::array<Seat, 31> all;

@@ -54,6 +54,7 @@ class alignas(64) Shard {
   void offer(Ticket& ticket, std::uint64_t cost_bits) const noexcept {
     Seat& seat = *ticket.seat;
     ticket.is_offered = true;
+    seat.suggest();
     (is_tuned ? seat.tuned_offer : seat.portable_offer).store(cost_bits, std::memory_order_relaxed);
     // It never repeats a value, which a query from an earlier offer might be about to swap.
     seat.turns.store(ticket.counted_turns += 2, std::memory_order_release);

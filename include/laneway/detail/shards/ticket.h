@@ -206,6 +206,10 @@ struct alignas(64) Ticket : Signals,
 inline Ticket& ticket_of(Seat* seat) noexcept { return static_cast<Ticket&>(*seat->ticket); }
 inline Ticket& ticket_of(const Slot& slot) noexcept { return ticket_of(SlotAccess::seat_of(slot)); }
 
+inline void give_to(Slot& slot, const Ticket& ticket, int priority) noexcept {
+  SlotAccess::admit(slot, *ticket.seat, priority);
+}
+
 /// Keeps released tickets for the next queries, so that a warm scheduler allocates nothing.
 class TicketPool {
  public:
