@@ -17,4 +17,5 @@ laneway_add_test(unit
     strategies_test.cc
     units_test.cc
     validate_test.cc
+    yielding_test.cc
   LIBRARIES laneway_test_rig)

@@ -63,6 +63,8 @@ inline std::uint64_t ticks() noexcept {
   return count;
 }
 
+inline TimePoint steady_now() noexcept { return std::chrono::steady_clock::now(); }
+
 /// Sleeps while `word` is `expected`, for at most `timeout`. May return early.
 inline void wait_on(Atomic<std::uint32_t>& word, std::uint32_t expected,
                     Duration timeout) noexcept {
@@ -90,8 +92,12 @@ inline void nap(Duration length = std::chrono::microseconds(20)) noexcept {
   std::this_thread::sleep_for(length);
 }
 
-/// Lets another thread run: by yielding at first, and by sleeping as `attempts` grows.
-inline void back_off(int attempts) noexcept { attempts < 100 ? std::this_thread::yield() : nap(); }
+/// Beside a long query this gives away a whole time slice; see `Yielding`.
+inline void yield() noexcept { std::this_thread::yield(); }
+
+/// Waits for another thread to take a short step: by spinning at first, and by naps as `attempts`
+/// grows. Unlike a yield, a nap gets the processor back as it ends.
+inline void back_off(int attempts) noexcept { attempts < 8 ? relax() : nap(); }
 
 /// Whether restartable sequences and `restart_all` are available.
 inline bool register_for_restarts() noexcept {

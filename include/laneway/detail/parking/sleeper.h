@@ -4,9 +4,11 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "laneway/detail/base/platform.h"
 #include "laneway/detail/parking/wait.h"
+#include "laneway/detail/parking/yielding.h"
 
 namespace laneway::detail {
 
@@ -32,15 +34,17 @@ class Sleeper : public Wait, public Hook<Sleeper> {
 
   /// Stays awake for a moment first, since a wake-up costs many times a short hand-off. True if
   /// finished.
-  bool linger() noexcept {
+  bool linger(Yielding& yielding) noexcept {
     if (!expects_short_wait) return false;
     for (int spins = is_next ? 150 : 0; spins > 0; --spins) {
       if (is_finished()) return true;
       platform::relax();
     }
-    for (int yields = 0; yields < 32; ++yields) {
-      if (is_finished()) return true;
-      platform::back_off(yields);
+    TimePoint now = platform::steady_now();
+    for (int yields = 0; yields < 32 && yielding.is_allowed(now) && !is_finished(); ++yields) {
+      platform::yield();
+      const TimePoint began = std::exchange(now, platform::steady_now());
+      yielding.note_yield(began, now);
     }
     return is_finished();
   }

@@ -103,6 +103,7 @@ struct Core : std::enable_shared_from_this<Core> {
   /// When the shards are next searched for queries under rules on time. Written under the lock, and
   /// put off only before such a search; publishes nothing.
   Atomic<TimePoint> next_round{never};
+  Yielding yielding;
 
   alignas(64) Mutex mutex;
   /// Whether anyone waited when the last transaction ended. Read by `should_yield`; publishes

@@ -163,7 +163,7 @@ inline bool sleep_until_due(const Core& core, Sleeper& sleeper) {
 
 /// The `QueryScheduler` may be destroyed at any point in here. The sleeper keeps the core alive.
 inline Slot block(Core& core, Sleeper& sleeper, const std::stop_token* stop) {
-  if (!sleeper.linger()) {
+  if (!sleeper.linger(core.yielding)) {
     const auto on_stop = [&] { cancel_wait(core, sleeper); };
     const std::stop_callback registration(stop != nullptr ? *stop : std::stop_token(), on_stop);
     while (!sleep_until_due(core, sleeper)) {

@@ -34,9 +34,11 @@ std::uint32_t cpu_count() noexcept;
 std::uint32_t current_cpu() noexcept;
 std::uintptr_t this_thread_id() noexcept;
 inline std::uint64_t ticks() noexcept { return 0; }
+inline TimePoint steady_now() noexcept { return {}; }
 void wait_on(Atomic<std::uint32_t>& word, std::uint32_t expected, Duration timeout) noexcept;
 void wake_one(Atomic<std::uint32_t>* word) noexcept;
 void relax() noexcept;
+inline void yield() noexcept { relax(); }
 inline void nap(Duration /*length*/ = {}) noexcept {}
 void back_off(int attempts) noexcept;
 bool register_for_restarts() noexcept;
