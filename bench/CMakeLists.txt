@@ -5,6 +5,7 @@ find_path(CONCURRENTQUEUE_INCLUDE_DIR lightweightsemaphore.h REQUIRED
 
 laneway_add_program(laneway_bench
   SOURCES
+    busy_scheduler.cc
     full_queries.cc
     harness/open_loop.cc
     harness/ratio_reporter.cc

@@ -8,6 +8,7 @@
 #include <stop_token>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "gates.h"
 #include "harness/timing.h"
@@ -31,6 +32,20 @@ auto hand_off(int threads) {
       spin_until(Stopwatch::now() + std::chrono::microseconds(1));
       return static_cast<bool>(admission);
     });
+  };
+}
+
+/// The same while long queries of another lane keep every processor busy.
+auto hand_off_beside_long_queries(int threads) {
+  return [threads](benchmark::State& state, auto& gate) {
+    std::vector<std::jthread> long_queries;
+    while (long_queries.size() < std::thread::hardware_concurrency()) {
+      long_queries.emplace_back([](const std::stop_token& stop) {
+        while (!stop.stop_requested()) {
+        }
+      });
+    }
+    hand_off(threads)(state, gate);
   };
 }
 
@@ -85,6 +100,8 @@ void add_blocking_rows(Comparisons& rows) {
         fmt::format("blocking hand-off, {}, limit {}", counted(threads, "thread"), limit);
     rows.push_back(against<FirstComeQueue>(work, limit, hand_off(threads), goal));
     rows.push_back(against<SpinningFirstComeQueue>(work, limit, hand_off(threads), Speed{1}));
+    rows.push_back(against<FirstComeQueue, SpinningFirstComeQueue>(
+        work + ", busy cores", limit, hand_off_beside_long_queries(threads)));
   };
   add_hand_off(2, 1, Speed{2});
   add_hand_off(16, 2, Speed{2});

@@ -1,53 +1,113 @@
-// Whether a large pool collapses after one long call by an operator.
+// Whether a large pool collapses after an operator's long calls.
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
+#include <thread>
 #include <vector>
 
+#include "busy_scheduler.h"
 #include "full_queries.h"
-#include "harness/open_loop.h"
 #include "topics/topics.h"
 #include "wording.h"
 
 namespace laneway::bench {
 namespace {
 
-constexpr unsigned crowd_groups = 100'000;
+constexpr unsigned cold_groups = 100'000;
 
-Disturbance set_up_crowd(bool takes_snapshot) {
-  const std::shared_ptr<QueryScheduler> scheduler =
-      make_scheduler(tenants_config(crowd_groups), {.record_timings = true});
-  std::vector<std::string> groups;
-  for (const std::size_t group : shuffled(crowd_groups)) groups.push_back(tenant_name(group));
-  CheapRandom random;
+std::vector<std::string> id_for_each_thread() {
+  CheapRandom random(3);
   std::vector<std::string> ids(large_crowd.threads);
   for (std::string& id : ids) id = random_id(random);
-
-  const Admit admit = [=](std::size_t number) {
-    return run_empty_query(scheduler->acquire(
-        {.group = groups[number % groups.size()], .id = ids[number % ids.size()]}));
-  };
-  const Operate take_snapshot = [=](std::size_t /*number*/) {
-    return scheduler->snapshot().groups.size() >= crowd_groups;
-  };
-  return {admit, takes_snapshot ? take_snapshot : keep_busy};
+  return ids;
 }
 
-void time_crowd(benchmark::State& state, bool takes_snapshot) {
-  time_recovery(state, large_crowd, [=] { return set_up_crowd(takes_snapshot); });
+/// Each query is the first of its group.
+Disturbance cold_start() {
+  const std::shared_ptr<QueryScheduler> scheduler =
+      make_scheduler(tenants_config(cold_groups), {.record_timings = true});
+  std::vector<std::string> groups;
+  for (const std::size_t group : shuffled(cold_groups)) groups.push_back(tenant_name(group));
+  return {
+      [=, ids = id_for_each_thread()](std::size_t number) {
+        return run_empty_query(scheduler->acquire(
+            {.group = groups[number % groups.size()], .id = ids[number % ids.size()]}));
+      },
+      [=](std::size_t /*number*/) { return scheduler->snapshot().groups.size() >= cold_groups; }};
+}
+
+Operate every_call(const std::shared_ptr<BusyScheduler>& busy) {
+  std::vector<Operate> calls;
+  for (const OperatorCall& call : operator_calls()) calls.push_back(call.prepare(*busy->scheduler));
+  return [=](std::size_t number) {
+    return busy->is_filled &&
+           std::ranges::all_of(calls, [&](const Operate& call) { return call(number); });
+  };
+}
+
+/// The queries take no time, so their group usually has room.
+Admit blocking_admission(const std::shared_ptr<BusyScheduler>& busy) {
+  return [busy, ids = id_for_each_thread()](std::size_t number) {
+    return run_empty_query(
+        busy->scheduler->acquire({.group = timed_group, .id = ids[number % ids.size()]}));
+  };
+}
+
+Disturbance with_room() {
+  const auto busy = std::make_shared<BusyScheduler>();
+  return {blocking_admission(busy), every_call(busy)};
+}
+
+/// A group that is handed whole between sleeping threads serves one of them for each wake-up, as
+/// any first-come queue does. That can be fewer than arrive, so they are spread over a few.
+Disturbance through_the_queue() {
+  const auto busy = std::make_shared<BusyScheduler>();
+  const auto senders = std::make_shared<std::vector<QueuedAdmission>>(large_crowd.threads);
+  return {[=, ids = id_for_each_thread()](std::size_t number) {
+            const std::size_t thread = number % senders->size();
+            const Query query{.group = timed_groups[thread % timed_groups.size()],
+                              .id = ids[thread]};
+            return (*senders)[thread](*busy->scheduler, query);
+          },
+          every_call(busy)};
+}
+
+/// The calls begin as a query ends that has kept every thread waiting.
+Disturbance all_blocked() {
+  const auto busy = std::make_shared<BusyScheduler>();
+  return {blocking_admission(busy), [busy, calls = every_call(busy)](std::size_t number) {
+            Slot wide =
+                busy->scheduler->acquire({.group = timed_group, .slots = timed_group_slots});
+            std::this_thread::sleep_for(large_crowd.period);
+            const bool has_blocked = static_cast<bool>(wide);
+            wide.release();
+            return has_blocked && calls(number);
+          }};
 }
 
 }  // namespace
 
 void add_recovery_rows(Comparisons& rows) {
-  const std::string scene =
-      counted(large_crowd.threads, "thread") + ", " + counted(crowd_groups, "group");
-  const Contender own(own_label, scene, [](benchmark::State& state) { time_crowd(state, true); });
-  const Contender floor(noise_label, scene,
-                        [](benchmark::State& state) { time_crowd(state, false); });
-  rows.push_back({"recovery from a snapshot, " + scene, own, {floor}, {}, Figure::recovery});
-  rows.push_back({"stall before recovery, " + scene, own, {floor}, {}, Figure::longest_stall});
+  const auto add = [&rows](const std::string& traffic, Disturbance (*set_up)()) {
+    const std::string scene = counted(large_crowd.threads, "thread") + ", " + traffic;
+    const Contender own(own_label, scene, [set_up](benchmark::State& state) {
+      time_recovery(state, large_crowd, set_up);
+    });
+    const Contender floor(noise_label, scene, [set_up](benchmark::State& state) {
+      time_recovery(state, large_crowd, [set_up] {
+        return Disturbance{set_up().admit, keep_busy};
+      });
+    });
+    rows.push_back({"recovery, " + scene, own, {floor}, {}, Figure::recovery});
+    rows.push_back({"stall before recovery, " + scene, own, {floor}, {}, Figure::longest_stall});
+  };
+  add("with room", with_room);
+  add("through the queue", through_the_queue);
+  add("all blocked", all_blocked);
+  add(counted(cold_groups, "cold group"), cold_start);
 }
 
 }  // namespace laneway::bench
