@@ -1,7 +1,8 @@
 #pragma once
 
+#include <semaphore.h>
+
 #include <array>
-#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -44,24 +45,25 @@ std::vector<OperatorCall> operator_calls();
 /// is for one thread.
 class QueuedAdmission {
  public:
+  QueuedAdmission() { sem_init(&answered_, 0, 0); }
+
   bool operator()(QueryScheduler& scheduler, const Query& query) {
     Slot ahead = scheduler.acquire({.group = query.group, .slots = timed_group_slots});
     if (!ahead || scheduler.submit(query, waiter_).has_value()) return false;
     ahead.release();
     // Another thread may be the one that calls back.
-    answered_.wait(0);
-    answered_ = 0;
+    while (sem_wait(&answered_) != 0) {
+    }
     return static_cast<bool>(Slot(std::move(answer_)));
   }
 
  private:
   Slot answer_;
-  /// Passes `answer_` from the callback to the sender. As a `bool` it would share a futex.
-  std::atomic<int> answered_ = 0;
+  /// Passes `answer_` from the callback to the sender. The standard library's waits would yield.
+  sem_t answered_{};
   Waiter waiter_{[this](Slot slot) {
     answer_ = std::move(slot);
-    answered_ = 1;
-    answered_.notify_one();
+    sem_post(&answered_);
   }};
 };
 

@@ -1,8 +1,8 @@
 // Whether a large pool collapses after an operator's long calls.
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <thread>
@@ -88,6 +88,12 @@ Disturbance all_blocked() {
           }};
 }
 
+/// For about as long as the calls take.
+bool keep_busy_for_long(std::size_t /*number*/) {
+  spin_until(Stopwatch::now() + std::chrono::seconds(1));
+  return true;
+}
+
 }  // namespace
 
 void add_recovery_rows(Comparisons& rows) {
@@ -98,7 +104,7 @@ void add_recovery_rows(Comparisons& rows) {
     });
     const Contender floor(noise_label, scene, [set_up](benchmark::State& state) {
       time_recovery(state, large_crowd, [set_up] {
-        return Disturbance{set_up().admit, keep_busy};
+        return Disturbance{set_up().admit, keep_busy_for_long};
       });
     });
     rows.push_back({"recovery, " + scene, own, {floor}, {}, Figure::recovery});
