@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
-#include <thread>
+
+#include "laneway/detail/base/platform.h"
 
 namespace laneway::detail {
 
@@ -35,7 +36,9 @@ class DoubleBuffer {
   std::string_view take() {
     const std::uint64_t half = next_.load(std::memory_order_relaxed) & 1U;
     const std::uint64_t size = next_.exchange(half ^ 1U, std::memory_order_release) >> 1U;
-    while (filled_[half].load(std::memory_order_acquire) != size) std::this_thread::yield();
+    for (int attempts = 0; filled_[half].load(std::memory_order_acquire) != size; ++attempts) {
+      platform::back_off(attempts);
+    }
     filled_[half].store(0, std::memory_order_relaxed);
     return {start_of(half), size};
   }

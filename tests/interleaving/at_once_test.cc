@@ -123,6 +123,23 @@ TEST_CASE("release on another thread vs the owner's next take") {
   });
 }
 
+// Either may find the shard held for any length of time, as it is by a thread that is preempted.
+TEST_CASE("a release and an admission that meet at a shard take no lock") {
+  check_race({"admitted"}, [] {
+    const auto scheduler = make_scheduler(with_slots(100));
+    warm(*scheduler, named, most_threads);
+    Slot held = take_on(0, *scheduler, named);
+    Slot again;
+    const std::uint64_t before = scheduler->snapshot().times_locked;
+    race({[&] { again = scheduler->try_acquire(named); }, [&] { held.release(); }});
+    expect(scheduler->snapshot().times_locked == before + 1, "only the snapshot takes the lock");
+    std::string outcome = outcome_of(again);
+    again.release();
+    expect_all_free(*scheduler, 100);
+    return outcome;
+  });
+}
+
 // After a reconfigure, the first query opens the limit and the second is offered a seat.
 TEST_CASE("release on another thread vs recall and a new offer") {
   check_race(

@@ -8,10 +8,17 @@
 namespace laneway::detail {
 namespace {
 
+/// As a query does that is given the seat, and ends.
 void offer(Seat& seat) {
+  seats_around(seat).note_offer();
   seat.portable_offer.store(Seat::bits_of(1));
-  seat.turns.store(0);
-  seat.suggest();
+  seat.turns.store(1);
+  REQUIRE(seat.put_back_portably());
+}
+
+void recall(Seat& seat) {
+  seat.turns.store(Seat::recalled);
+  seats_around(seat).note_recall();
 }
 
 Seat* take(Seats& seats) {
@@ -30,10 +37,18 @@ TEST_CASE("Each seat on offer is found once, and then none") {
 
 TEST_CASE("A long query whose seat was recalled hides none behind it") {
   Seats seats;
-  seats.all[0].turns.store(Seat::recalled);
   offer(seats.all[1]);
-  offer(seats.all[2]);
-  CHECK(take(seats) == &seats.all[2]);
+  offer(seats.all[0]);
+  recall(seats.all[0]);
+  CHECK(take(seats) == &seats.all[1]);
+}
+
+TEST_CASE("Once all are recalled there is nothing to search, until one is put back") {
+  Seats seats;
+  offer(seats.all[0]);
+  recall(seats.all[0]);
+  CHECK(seats.suggested.load() == nullptr);
+  offer(seats.all[1]);
   CHECK(take(seats) == &seats.all[1]);
 }
 

@@ -37,15 +37,24 @@ TEST_CASE("One lost time slice stops yielding for as long, however many threads 
   CHECK(yielding.is_allowed(now + 2 * time_slice));
 }
 
-TEST_CASE("Beside long queries yields take under 1% of the time, and afterwards all is forgotten") {
+TEST_CASE("Beside long queries, yields take under 1% of the time") {
   Yielding yielding;
   TimePoint now(1h);
   CHECK(lost_beside_long_queries(yielding, now, 10s) < 100ms);
-  CHECK(yielding.is_allowed(now + Yielding::longest_pause));
+  now += Yielding::longest_pause;
+  CHECK(yielding.is_allowed(now));
 
-  now += 10s;
-  yielding.note_yield(now, now + time_slice);
-  CHECK(yielding.is_allowed(now + 2 * time_slice));
+  SECTION("Once yields have been quick, a stray slow one brings back no long pause") {
+    yielding.note_yield(now, now + 1us);
+    now += 100ms;
+    yielding.note_yield(now, now + time_slice);
+    CHECK(yielding.is_allowed(now + 2 * time_slice));
+  }
+  SECTION("A lull in which nobody yields is no sign that they are gone") {
+    now += 1min;
+    yielding.note_yield(now, now + time_slice);
+    CHECK_FALSE(yielding.is_allowed(now + Yielding::longest_pause));
+  }
 }
 
 }  // namespace

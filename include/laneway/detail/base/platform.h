@@ -95,9 +95,22 @@ inline void nap(Duration length = std::chrono::microseconds(20)) noexcept {
 /// Beside a long query this gives away a whole time slice; see `Yielding`.
 inline void yield() noexcept { std::this_thread::yield(); }
 
-/// Waits for another thread to take a short step: by spinning at first, and by naps as `attempts`
-/// grows. Unlike a yield, a nap gets the processor back as it ends.
-inline void back_off(int attempts) noexcept { attempts < 8 ? relax() : nap(); }
+/// Waits for another thread to take a short step: by spinning at first, and then by ever longer
+/// naps. The kernel favours a thread that wakes, and not one that has yielded.
+inline void back_off(int attempts) noexcept {
+  constexpr int spins = 512;
+  attempts < spins ? relax()
+                   : nap(std::chrono::microseconds(4 * std::min(attempts - spins + 5, 250)));
+}
+
+/// Returns once it has been the one to set `flag`, and acquires what its clearing released.
+[[gnu::noinline]] inline void wait_to_set(Atomic<bool>& flag) noexcept {
+  for (int attempts = 0;
+       flag.load(std::memory_order_relaxed) || flag.exchange(true, std::memory_order_acquire);
+       ++attempts) {
+    back_off(attempts);
+  }
+}
 
 /// Whether restartable sequences and `restart_all` are available.
 inline bool register_for_restarts() noexcept {

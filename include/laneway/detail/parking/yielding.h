@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "laneway/detail/base/atomic.h"
+#include "laneway/detail/base/change.h"
 #include "laneway/units.h"
 
 namespace laneway::detail {
@@ -12,7 +13,7 @@ namespace laneway::detail {
 ///
 /// Among threads that pass slots quickly, a yield costs less than a wake-up. Beside a long query it
 /// costs that query's whole time slice, and a slot that is granted meanwhile lies unused. So a slow
-/// yield stops all yielding for a while, and for longer each time that it soon happens again.
+/// yield stops all yielding for a while, and for longer if the next try goes no better.
 class Yielding {
  public:
   /// Less than a time slice, and more than a turn for each thread that stays awake.
@@ -25,17 +26,22 @@ class Yielding {
 
   void note_yield(TimePoint began, TimePoint ended) noexcept {
     // Many threads lose the same slice, which counts once.
-    if (ended - began < slow || !is_allowed(began)) return;
-    const Duration last = pause_.load(std::memory_order_relaxed);
-    const bool is_again = began - last < resumes_.load(std::memory_order_relaxed);
-    const Duration pause = std::min(is_again ? 4 * last : ended - began, longest_pause);
+    if (!is_allowed(began)) return;
+    if (!is_allowed(first_try_.load(std::memory_order_relaxed))) change(first_try_, began);
+    const Duration lost = ended - began;
+    if (lost < slow) return;
+    const bool is_again = began - first_try_.load(std::memory_order_relaxed) < 4 * lost;
+    const Duration longer = is_again ? 4 * pause_.load(std::memory_order_relaxed) : Duration();
+    const Duration pause = std::min(std::max(lost, longer), longest_pause);
     pause_.store(pause, std::memory_order_relaxed);
     resumes_.store(ended + pause, std::memory_order_relaxed);
   }
 
  private:
   /// Hints, which publish nothing. A race only changes the length of one pause.
-  Atomic<TimePoint> resumes_{TimePoint::min()};
+  Atomic<TimePoint> resumes_{TimePoint()};
+  /// The first yield since then.
+  Atomic<TimePoint> first_try_{TimePoint::min()};
   Atomic<Duration> pause_{Duration()};
 };
 

@@ -92,16 +92,12 @@ struct alignas(32) Seat {
 /// Seats that lie together, apart from their tickets, since a thread that has just woken pays for
 /// each line and page that it touches. The alignment lets a seat find the rest.
 struct alignas(32 * sizeof(Seat)) Seats {
-  Seats() noexcept { suggested.store(all.data(), std::memory_order_relaxed); }
-
   /// One that looks vacant, or null.
   [[gnu::always_inline]] Seat* find_vacant() noexcept {
     Seat* first = suggested.load(std::memory_order_relaxed);
-    const std::uint64_t turns_of_first = first->turns.load(std::memory_order_relaxed);
-    if (turns_of_first % 2 == 0) [[likely]]
+    if (first == nullptr) return nullptr;
+    if (first->turns.load(std::memory_order_relaxed) % 2 == 0) [[likely]]
       return first;
-    // A shortage recalls them all, and no query of the flood that follows should search them.
-    if (turns_of_first >= Seat::recalled) return nullptr;
     for (Seat& seat : all) {
       const std::uint64_t turns = seat.turns.load(std::memory_order_relaxed);
       if (turns % 2 == 0) return &seat;
@@ -111,8 +107,16 @@ struct alignas(32 * sizeof(Seat)) Seats {
     return nullptr;
   }
 
-  /// The last to be offered or put back. A hint; publishes nothing.
+  /// These two are called with their shard held.
+  void note_offer() noexcept { ++offers; }
+  void note_recall() noexcept {
+    // The flood that follows a shortage should not search the seats of those that run.
+    if (--offers == 0) suggested.store(nullptr, std::memory_order_relaxed);
+  }
+
+  /// The last to be put back, or null if there is none to find. A hint; publishes nothing.
   Atomic<Seat*> suggested{nullptr};
+  int offers = 0;
   /// Their number bounds the time that a search or a recall takes.
   std::array<Seat, 31> all;
 };
@@ -120,9 +124,12 @@ struct alignas(32 * sizeof(Seat)) Seats {
 /// One processor's, by whether the priority is negative.
 using SeatRow = std::array<Seats, 2>;
 
-inline void Seat::suggest() noexcept {
-  const auto start = reinterpret_cast<std::uintptr_t>(this) & ~(alignof(Seats) - 1);
-  change(reinterpret_cast<Seats*>(start)->suggested, this);  // NOLINT(performance-no-int-to-ptr)
+/// Only for a seat in a row.
+inline Seats& seats_around(Seat& seat) noexcept {
+  const auto start = reinterpret_cast<std::uintptr_t>(&seat) & ~(alignof(Seats) - 1);
+  return *reinterpret_cast<Seats*>(start);  // NOLINT(performance-no-int-to-ptr)
 }
+
+inline void Seat::suggest() noexcept { change(seats_around(*this).suggested, this); }
 
 }  // namespace laneway::detail

@@ -16,8 +16,9 @@ namespace laneway::detail {
 /// One processor's part of a scheduler: the queries that it has admitted at once, and what it needs
 /// to admit more. Whoever holds it may use all of it, from any processor.
 ///
-/// Queries only try to hold it, and go to the scheduler's lock if they cannot. So the only thread
-/// that ever waits for a shard is the one with that lock, and letting go is a plain store.
+/// A newcomer only tries to hold it. A query that runs on its credit waits for it, without the
+/// scheduler's lock, so as to keep nobody else waiting. Waiting is by polling, so letting go is a
+/// plain store.
 class alignas(64) Shard {
  public:
   Shard(Core& core, SeatRow& row) noexcept : tickets(core, this), row_(row) {}
@@ -28,9 +29,10 @@ class alignas(64) Shard {
   /// Waits for a holder that is running, and not for one that has been preempted.
   bool try_lock_briefly() noexcept { return try_lock() || spin(); }
 
-  /// Only under the scheduler's lock.
+  /// Whoever holds another shard must also have the scheduler's lock.
   void lock() noexcept {
-    for (int attempts = 0; !try_lock_briefly(); ++attempts) platform::back_off(attempts);
+    if (!try_lock()) [[unlikely]]
+      platform::wait_to_set(is_held_);
   }
 
   /// Call when it gets a route, so that the first query to find credit on that allocates nothing.
@@ -54,7 +56,7 @@ class alignas(64) Shard {
   void offer(Ticket& ticket, std::uint64_t cost_bits) const noexcept {
     Seat& seat = *ticket.seat;
     ticket.is_offered = true;
-    seat.suggest();
+    seats_around(seat).note_offer();
     (is_tuned ? seat.tuned_offer : seat.portable_offer).store(cost_bits, std::memory_order_relaxed);
     // It never repeats a value, which a query from an earlier offer might be about to swap.
     seat.turns.store(ticket.counted_turns += 2, std::memory_order_release);
@@ -71,6 +73,7 @@ class alignas(64) Shard {
   /// The last step of a recall. Returns whether a query has the seat.
   static bool take_back(Ticket& ticket) noexcept {
     ticket.is_offered = false;
+    seats_around(*ticket.seat).note_recall();
     return count_turns(ticket,
                        ticket.seat->turns.exchange(Seat::recalled, std::memory_order_acquire));
   }
