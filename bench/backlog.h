@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <deque>
 #include <utility>
 
@@ -21,6 +23,10 @@ class Backlog {
   [[nodiscard]] bool queue(const Query& query) {
     const auto keep = [&kept = slots_.emplace_back()](Slot slot) { kept = std::move(slot); };
     return !scheduler_.submit(query, waiters_.emplace_back(keep)).has_value();
+  }
+
+  [[nodiscard]] std::ptrdiff_t running() const {
+    return std::ranges::count_if(slots_, [](const Slot& slot) { return static_cast<bool>(slot); });
   }
 
  private:

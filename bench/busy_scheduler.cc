@@ -57,9 +57,14 @@ Operate let_in_a_flood(QueryScheduler& scheduler) {
   for (int i = 0; i < flood; ++i) {
     is_flooded &= backlog->queue({.group = group, .id = random_id(random)});
   }
-  const auto raise = [](Config& config) { config.groups.front().limit.max_concurrency = flood; };
-  return [backlog, is_flooded, reconfigure = reconfiguration(raise)(scheduler)](
-             std::size_t number) { return is_flooded && reconfigure(number); };
+  // The group's own queries go first.
+  const auto raise = [](Config& config) {
+    config.groups.front().limit.max_concurrency = flood + 1 + busy_waiters / busy_groups;
+  };
+  const Operate reconfigure = reconfiguration(raise)(scheduler);
+  return [=](std::size_t number) {
+    return is_flooded && reconfigure(number) && backlog->running() == flood;
+  };
 }
 
 }  // namespace

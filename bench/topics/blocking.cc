@@ -1,6 +1,7 @@
 // Threads that wait for each other's slots, or pass them on.
 
 #include <fmt/format.h>
+#include <sched.h>
 
 #include <array>
 #include <atomic>
@@ -41,6 +42,9 @@ auto hand_off_beside_long_queries(int threads) {
     std::vector<std::jthread> long_queries;
     while (long_queries.size() < std::thread::hardware_concurrency()) {
       long_queries.emplace_back([](const std::stop_token& stop) {
+        // At an inherited real-time priority, nothing could stop them.
+        const sched_param ordinary{};
+        sched_setscheduler(0, SCHED_OTHER, &ordinary);
         while (!stop.stop_requested()) {
         }
       });

@@ -1,6 +1,7 @@
 // Whether a large pool collapses after an operator's long calls.
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <memory>
@@ -25,26 +26,35 @@ std::vector<std::string> id_for_each_thread() {
   return ids;
 }
 
+/// Stands in for the operator's calls, for about as long.
+bool keep_busy_for_long(std::size_t /*number*/) {
+  spin_until(Stopwatch::now() + std::chrono::seconds(1));
+  return true;
+}
+
 /// Each query is the first of its group.
-Disturbance cold_start() {
+Disturbance cold_start(bool makes_calls) {
   const std::shared_ptr<QueryScheduler> scheduler =
       make_scheduler(tenants_config(cold_groups), {.record_timings = true});
   std::vector<std::string> groups;
   for (const std::size_t group : shuffled(cold_groups)) groups.push_back(tenant_name(group));
-  return {
-      [=, ids = id_for_each_thread()](std::size_t number) {
-        return run_empty_query(scheduler->acquire(
-            {.group = groups[number % groups.size()], .id = ids[number % ids.size()]}));
-      },
-      [=](std::size_t /*number*/) { return scheduler->snapshot().groups.size() >= cold_groups; }};
+  const Admit admit = [=, ids = id_for_each_thread()](std::size_t number) {
+    return run_empty_query(scheduler->acquire(
+        {.group = groups[number % groups.size()], .id = ids[number % ids.size()]}));
+  };
+  const Operate take_snapshot = [=](std::size_t /*number*/) {
+    return scheduler->snapshot().groups.size() >= cold_groups;
+  };
+  return {admit, makes_calls ? take_snapshot : keep_busy};
 }
 
-Operate every_call(const std::shared_ptr<BusyScheduler>& busy) {
+Operate every_call(const std::shared_ptr<BusyScheduler>& busy, bool makes_calls) {
   std::vector<Operate> calls;
   for (const OperatorCall& call : operator_calls()) calls.push_back(call.prepare(*busy->scheduler));
   return [=](std::size_t number) {
+    const auto make = [number](const Operate& call) { return call(number); };
     return busy->is_filled &&
-           std::ranges::all_of(calls, [&](const Operate& call) { return call(number); });
+           (makes_calls ? std::ranges::all_of(calls, make) : keep_busy_for_long(number));
   };
 }
 
@@ -56,57 +66,56 @@ Admit blocking_admission(const std::shared_ptr<BusyScheduler>& busy) {
   };
 }
 
-Disturbance with_room() {
+Disturbance with_room(bool makes_calls) {
   const auto busy = std::make_shared<BusyScheduler>();
-  return {blocking_admission(busy), every_call(busy)};
+  return {blocking_admission(busy), every_call(busy, makes_calls)};
 }
 
 /// A group that is handed whole between sleeping threads serves one of them for each wake-up, as
 /// any first-come queue does. That can be fewer than arrive, so they are spread over a few.
-Disturbance through_the_queue() {
+Disturbance through_the_queue(bool makes_calls) {
   const auto busy = std::make_shared<BusyScheduler>();
   const auto senders = std::make_shared<std::vector<QueuedAdmission>>(large_crowd.threads);
-  return {[=, ids = id_for_each_thread()](std::size_t number) {
-            const std::size_t thread = number % senders->size();
-            const Query query{.group = timed_groups[thread % timed_groups.size()],
-                              .id = ids[thread]};
-            return (*senders)[thread](*busy->scheduler, query);
-          },
-          every_call(busy)};
+  const Admit admit = [=, ids = id_for_each_thread()](std::size_t number) {
+    const std::size_t thread = number % senders->size();
+    const Query query{.group = timed_groups[thread % timed_groups.size()], .id = ids[thread]};
+    return (*senders)[thread](*busy->scheduler, query);
+  };
+  return {admit, every_call(busy, makes_calls)};
 }
 
-/// The calls begin as a query ends that has kept every thread waiting.
-Disturbance all_blocked() {
+/// The calls begin as a query ends that has kept every thread waiting, which takes a period.
+Disturbance all_blocked(bool makes_calls) {
   const auto busy = std::make_shared<BusyScheduler>();
-  return {blocking_admission(busy), [busy, calls = every_call(busy)](std::size_t number) {
-            Slot wide =
-                busy->scheduler->acquire({.group = timed_group, .slots = timed_group_slots});
-            std::this_thread::sleep_for(large_crowd.period);
-            const bool has_blocked = static_cast<bool>(wide);
-            wide.release();
-            return has_blocked && calls(number);
-          }};
-}
-
-/// For about as long as the calls take.
-bool keep_busy_for_long(std::size_t /*number*/) {
-  spin_until(Stopwatch::now() + std::chrono::seconds(1));
-  return true;
+  const auto asking = std::make_shared<std::atomic<std::size_t>>(0);
+  const Admit admit = [asking, acquire = blocking_admission(busy)](std::size_t number) {
+    ++*asking;
+    const bool is_admitted = acquire(number);
+    --*asking;
+    return is_admitted;
+  };
+  const Operate block_all = [=, calls = every_call(busy, makes_calls)](std::size_t number) {
+    Slot wide = busy->scheduler->acquire({.group = timed_group, .slots = timed_group_slots});
+    if (!wide) return false;
+    while (*asking < large_crowd.threads) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    wide.release();
+    return calls(number);
+  };
+  return {admit, block_all};
 }
 
 }  // namespace
 
 void add_recovery_rows(Comparisons& rows) {
-  const auto add = [&rows](const std::string& traffic, Disturbance (*set_up)()) {
+  const auto add = [&rows](const std::string& traffic, Disturbance (*set_up)(bool)) {
+    const auto run = [set_up](bool makes_calls) {
+      return [=](benchmark::State& state) {
+        time_recovery(state, large_crowd, [=] { return set_up(makes_calls); });
+      };
+    };
     const std::string scene = counted(large_crowd.threads, "thread") + ", " + traffic;
-    const Contender own(own_label, scene, [set_up](benchmark::State& state) {
-      time_recovery(state, large_crowd, set_up);
-    });
-    const Contender floor(noise_label, scene, [set_up](benchmark::State& state) {
-      time_recovery(state, large_crowd, [set_up] {
-        return Disturbance{set_up().admit, keep_busy_for_long};
-      });
-    });
+    const Contender own(own_label, scene, run(true));
+    const Contender floor(noise_label, scene, run(false));
     rows.push_back({"recovery, " + scene, own, {floor}, {}, Figure::recovery});
     rows.push_back({"stall before recovery, " + scene, own, {floor}, {}, Figure::longest_stall});
   };
