@@ -123,16 +123,15 @@ TEST_CASE("release on another thread vs the owner's next take") {
   });
 }
 
-// Either may find the shard held for any length of time, as it is by a thread that is preempted.
-TEST_CASE("a release and an admission that meet at a shard take no lock") {
+// The release may hold the shard for any length of time, as a thread that is preempted does.
+TEST_CASE("an admission that finds its shard held takes no lock") {
   check_race({"admitted"}, [] {
     const auto scheduler = make_scheduler(with_slots(100));
     warm(*scheduler, named, most_threads);
     Slot held = take_on(0, *scheduler, named);
     Slot again;
-    const std::uint64_t before = scheduler->snapshot().times_locked;
     race({[&] { again = scheduler->try_acquire(named); }, [&] { held.release(); }});
-    expect(scheduler->snapshot().times_locked == before + 1, "only the snapshot takes the lock");
+    expect(laneway::detail::ticket_of(again).route.load() != nullptr, "it is admitted at once");
     std::string outcome = outcome_of(again);
     again.release();
     expect_all_free(*scheduler, 100);

@@ -119,6 +119,7 @@ void Machine::begin_exchange(Word& word) {
   take_step({"exchanges", {.place = &word, .writes = true}, running_});
   use(word);
   self().last_read = &word;
+  self().has_exchanged = true;
 }
 
 std::uint64_t Machine::exchange(Word& word, std::uint64_t bits, const std::uint64_t* expected) {
@@ -217,10 +218,10 @@ void Machine::wake(const Word* word) {
   }
 }
 
-// A loop that has gone on for long ends only when what it reads changes.
+// A loop that tries for a lock, or that has gone on for long, ends only when what it reads changes.
 void Machine::back_off(int attempts) {
   Thread& thread = self();
-  if (attempts < 100) return spin();
+  if (attempts < 100 && !thread.has_exchanged) return spin();
   const Word& word = *thread.last_read;
   const auto has_changed = [&, old = seen_by(thread, word)] {
     return seen_by(thread, word) != old;
@@ -229,14 +230,6 @@ void Machine::back_off(int attempts) {
   take_step({"sees a change in", {.place = &word, .waits = true}, {}, &condition});
   thread.last_read = &word;
   thread.spins = true;
-}
-
-void Machine::wait_to_set(Word& flag) {
-  const auto is_clear = [&] { return flag.bits_ == 0; };
-  const Condition condition = is_clear;
-  take_step({"sets", {.place = &flag, .writes = true, .waits = true}, running_, &condition});
-  use(flag);
-  flag.bits_ = 1;
 }
 
 // Taking turns
@@ -250,6 +243,7 @@ void Machine::take_step(const Intent& intent) {
   Thread& thread = self();
   thread.intent = intent;
   thread.last_read = nullptr;
+  thread.has_exchanged = false;
   thread.looks.clear();
   thread.has_looked_up_cpu = false;
   pass_turn();

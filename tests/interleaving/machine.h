@@ -66,8 +66,6 @@ class Machine {
   void spin() { self().spins = true; }
   /// Spins, or blocks until the word that this thread read last has changed.
   void back_off(int attempts);
-  /// A try that fails changes nothing, so only the one that succeeds is a step.
-  void wait_to_set(Word& flag);
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] std::size_t thread() const { return running_; }
@@ -117,6 +115,7 @@ class Machine {
     std::optional<std::size_t> last_flush;
     std::optional<std::size_t> last_commit_flush;
     const Word* last_read = nullptr;
+    bool has_exchanged = false;  ///< That is how it read `last_read`.
     bool spins = false;
     /// What it has loaded since it last did anything else.
     std::vector<Look> looks;

@@ -57,7 +57,6 @@ void wait_on(Atomic<std::uint32_t>& word, std::uint32_t expected, Duration timeo
 void wake_one(Atomic<std::uint32_t>* word) noexcept { Machine::current().wake(&word->word()); }
 void relax() noexcept { Machine::current().spin(); }
 void back_off(int attempts) noexcept { Machine::current().back_off(attempts); }
-void wait_to_set(Atomic<bool>& flag) noexcept { Machine::current().wait_to_set(flag.word()); }
 
 bool register_for_restarts() noexcept { return Machine::current().model().is_tuned; }
 bool restart_all() noexcept { return Machine::current().restart_all(); }

@@ -98,18 +98,8 @@ inline void yield() noexcept { std::this_thread::yield(); }
 /// Waits for another thread to take a short step: by spinning at first, and then by ever longer
 /// naps. The kernel favours a thread that wakes, and not one that has yielded.
 inline void back_off(int attempts) noexcept {
-  constexpr int spins = 512;
-  attempts < spins ? relax()
-                   : nap(std::chrono::microseconds(4 * std::min(attempts - spins + 5, 250)));
-}
-
-/// Returns once it has been the one to set `flag`, and acquires what its clearing released.
-[[gnu::noinline]] inline void wait_to_set(Atomic<bool>& flag) noexcept {
-  for (int attempts = 0;
-       flag.load(std::memory_order_relaxed) || flag.exchange(true, std::memory_order_acquire);
-       ++attempts) {
-    back_off(attempts);
-  }
+  if (attempts >= 8) return nap(std::chrono::microseconds(3 * std::min(attempts, 300)));
+  for (int pauses = 0; pauses < 64; ++pauses) relax();
 }
 
 /// Whether restartable sequences and `restart_all` are available.

@@ -129,8 +129,8 @@ inline bool release_at_once(Ticket& ticket) noexcept {
   const Core& core = ticket.core;
   const TimePoint time = core.host_time();
   Shard& shard = *ticket.home;
-  ShardLock lock(shard);
-  Route* route = ticket.route.load(std::memory_order_relaxed);
+  ShardLock lock = Shards::try_hold(shard);
+  Route* route = lock ? ticket.route.load(std::memory_order_relaxed) : nullptr;
   if (route == nullptr || !shard.plan) [[unlikely]]
     return false;
 

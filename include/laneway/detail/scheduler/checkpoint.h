@@ -196,9 +196,9 @@ inline void stop_at(Ticket& ticket, TimePoint deadline) {
   ticket.seat->end_offer();
   if (ticket.route.load(std::memory_order_relaxed) != nullptr) {
     const TimePoint time = core.host_time();
-    const ShardLock shard(*ticket.home);
+    const ShardLock shard = Shards::try_hold(*ticket.home);
     // The next round of the shards will find it in time.
-    if (ticket.route.load(std::memory_order_relaxed) != nullptr && !ticket.is_offered &&
+    if (shard && ticket.route.load(std::memory_order_relaxed) != nullptr && !ticket.is_offered &&
         deadline >= core.next_round.load(std::memory_order_relaxed)) {
       Now now(ticket.home->ticker, time);
       return note_deadline(now);

@@ -16,8 +16,8 @@ namespace laneway::detail {
 template <class Use>
 auto with_ticket(Ticket& ticket, Use use) {
   if (ticket.route.load(std::memory_order_relaxed) != nullptr) {
-    const ShardLock shard(*ticket.home);
-    if (ticket.route.load(std::memory_order_relaxed) != nullptr) return use();
+    const ShardLock shard = Shards::try_hold(*ticket.home);
+    if (shard && ticket.route.load(std::memory_order_relaxed) != nullptr) return use();
   }
   const Transaction txn(ticket.core, Transaction::Kind::only_looks);
   const ShardLock shard = ticket.home != nullptr ? ShardLock(*ticket.home) : ShardLock();

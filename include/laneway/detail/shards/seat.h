@@ -114,7 +114,7 @@ struct alignas(32 * sizeof(Seat)) Seats {
     if (--offers == 0) suggested.store(nullptr, std::memory_order_relaxed);
   }
 
-  /// The last to be put back, or null if there is none to find. A hint; publishes nothing.
+  /// The last to be put back, or null after the last recall. A hint; publishes nothing.
   Atomic<Seat*> suggested{nullptr};
   int offers = 0;
   /// Their number bounds the time that a search or a recall takes.

@@ -16,9 +16,8 @@ namespace laneway::detail {
 /// One processor's part of a scheduler: the queries that it has admitted at once, and what it needs
 /// to admit more. Whoever holds it may use all of it, from any processor.
 ///
-/// A newcomer only tries to hold it. A query that runs on its credit waits for it, without the
-/// scheduler's lock, so as to keep nobody else waiting. Waiting is by polling, so letting go is a
-/// plain store.
+/// Queries only try to hold it, and go to the scheduler's lock if they cannot. So the only thread
+/// that ever waits for a shard is the one with that lock, and letting go is a plain store.
 class alignas(64) Shard {
  public:
   Shard(Core& core, SeatRow& row) noexcept : tickets(core, this), row_(row) {}
@@ -29,10 +28,9 @@ class alignas(64) Shard {
   /// Waits for a holder that is running, and not for one that has been preempted.
   bool try_lock_briefly() noexcept { return try_lock() || spin(); }
 
-  /// Whoever holds another shard must also have the scheduler's lock.
+  /// Only under the scheduler's lock.
   void lock() noexcept {
-    if (!try_lock()) [[unlikely]]
-      platform::wait_to_set(is_held_);
+    for (int attempts = 0; !try_lock_briefly(); ++attempts) platform::back_off(attempts);
   }
 
   /// Call when it gets a route, so that the first query to find credit on that allocates nothing.

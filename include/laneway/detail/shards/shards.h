@@ -39,10 +39,15 @@ class Shards {
   /// Or the next processor's, since a thread that has been preempted can keep this one's for long.
   [[nodiscard]] ShardLock try_here() const noexcept {
     const std::size_t here = index_here();
-    if (Shard& own = *all_[here]; own.try_lock_briefly()) [[likely]]
-      return {own, std::adopt_lock};
-    Shard& next = *all_[(here + 1) % all_.size()];
-    return next.try_lock_briefly() ? ShardLock(next, std::adopt_lock) : ShardLock();
+    if (ShardLock lock = try_hold(*all_[here])) [[likely]]
+      return lock;
+    return try_hold(*all_[(here + 1) % all_.size()]);
+  }
+
+  static ShardLock try_hold(Shard& shard) noexcept {
+    if (!shard.try_lock_briefly()) [[unlikely]]
+      return {};
+    return {shard, std::adopt_lock};
   }
 
  private:

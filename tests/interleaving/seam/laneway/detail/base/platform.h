@@ -41,7 +41,6 @@ void relax() noexcept;
 inline void yield() noexcept { relax(); }
 inline void nap(Duration /*length*/ = {}) noexcept {}
 void back_off(int attempts) noexcept;
-void wait_to_set(Atomic<bool>& flag) noexcept;
 bool register_for_restarts() noexcept;
 bool restart_all() noexcept;
 Deliveries*& current_deliveries() noexcept;

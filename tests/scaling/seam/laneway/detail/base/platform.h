@@ -3,7 +3,6 @@
 // Takes the place of the scheduler's own. With one thread, nothing ever waits.
 
 #include <cstdint>
-#include <cstdlib>
 
 #include "laneway/detail/base/atomic.h"
 #include "laneway/detail/base/restartable.h"
@@ -40,8 +39,6 @@ inline void relax() noexcept {}
 inline void nap(Duration /*length*/ = {}) noexcept {}
 inline void yield() noexcept {}
 inline void back_off(int /*attempts*/) noexcept {}
-/// There is one real thread, so nobody else would clear it.
-inline void wait_to_set(Atomic<bool>& /*flag*/) noexcept { std::abort(); }
 inline bool register_for_restarts() noexcept { return true; }
 
 inline bool restart_all() noexcept {
