@@ -175,8 +175,11 @@ class RuleSimulation {
     expect(reason != Reason::over_quota || level > quota_size - 1.001,
            "a refusal needs a used quota");
     ++seen_[std::string(to_string(reason))];
-    if (!answer) return;
-    take(host, *std::move(answer));
+    if (answer) take_at_once(host, *std::move(answer));
+  }
+
+  void take_at_once(Host& host, Slot answer) {
+    take(host, std::move(answer));
     // Or else this thread's real CPU time would be billed.
     if (host.slot) (void)host.slot.try_checkpoint(host.run->usage);
   }
@@ -209,7 +212,7 @@ class RuleSimulation {
     run.since.reset();
     run.owes_turn = false;
     if (std::optional<Slot> answer = rig_->yield(std::move(host.slot), run.query, *host.waiter)) {
-      take(host, *std::move(answer));
+      take_at_once(host, *std::move(answer));
     }
   }
 
