@@ -27,7 +27,7 @@ class ABSL_LOCKABLE Mutex {
   };
 
   [[nodiscard]] Stretch begin_stretch() const noexcept {
-    return {came_.load(std::memory_order_relaxed), std::chrono::steady_clock::now()};
+    return {came_.load(std::memory_order_relaxed), platform::steady_now()};
   }
 
   /// Call between `unlock` and `lock`. A thread that locks again at once would beat any that the
@@ -36,8 +36,8 @@ class ABSL_LOCKABLE Mutex {
   void let_others_in(const std::optional<Stretch>& last) const noexcept {
     const std::uint32_t came = came_.load(std::memory_order_relaxed);
     if (last && last->came_before != came) {
-      platform::nap(std::min<Duration>(std::chrono::steady_clock::now() - last->began,
-                                       std::chrono::milliseconds(1)));
+      platform::nap(
+          std::min<Duration>(platform::steady_now() - last->began, std::chrono::milliseconds(1)));
     }
     constexpr int most_naps = 8;
     for (int naps = 0; naps < most_naps; ++naps) {

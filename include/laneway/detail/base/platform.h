@@ -98,8 +98,9 @@ inline void yield() noexcept { std::this_thread::yield(); }
 /// Waits for another thread to take a short step: by spinning at first, and then by ever longer
 /// naps. The kernel favours a thread that wakes, and not one that has yielded.
 inline void back_off(int attempts) noexcept {
-  if (attempts >= 8) return nap(std::chrono::microseconds(3 * std::min(attempts, 300)));
-  for (int pauses = 0; pauses < 64; ++pauses) relax();
+  constexpr int spins = 512;
+  attempts < spins ? relax()
+                   : nap(std::chrono::microseconds(3 * std::min(attempts - spins + 1, 300)));
 }
 
 /// Whether restartable sequences and `restart_all` are available.

@@ -30,7 +30,11 @@ class alignas(64) Shard {
 
   /// Only under the scheduler's lock.
   void lock() noexcept {
-    for (int attempts = 0; !try_lock_briefly(); ++attempts) platform::back_off(attempts);
+    for (int attempts = 0; !try_lock();) {
+      do {
+        platform::back_off(attempts++);
+      } while (is_held_.load(std::memory_order_relaxed));
+    }
   }
 
   /// Call when it gets a route, so that the first query to find credit on that allocates nothing.
