@@ -10,6 +10,7 @@ laneway_add_test(unit
     name_hash_test.cc
     observer_test.cc
     queue_test.cc
+    raising_test.cc
     record_test.cc
     rejection_test.cc
     seat_test.cc

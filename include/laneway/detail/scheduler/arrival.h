@@ -39,6 +39,7 @@ class Arrival {
   bool decide(Path& first_path, int priority, const Rejection* no_path = nullptr,
               bool may_come_again = false) {
     if (!prepare(first_path, priority, no_path)) return true;
+    if (may_dispatch()) settle();
     Queue& queue = txn_.ledger.queue;
     secure(txn_, request_);
     if (queue.has_claims()) take_rank();
@@ -57,13 +58,13 @@ class Arrival {
   }
 
  private:
-  // Settles its path and its demand. False if it has been answered.
+  // Works out its path and its demand. False if it has been answered.
   bool prepare(Path& first_path, int priority, const Rejection* no_path) {
     request_.path = &first_path;
     request_.priority = priority;
     request_.demand = demand_of(query_);
     request_.takes_grant = query_.memory == Bytes();
-    if (first_path.length() && query_.lane.empty() && terms_.paused == nullptr &&
+    if (is_sorted_into(query_, first_path.length()) && terms_.paused == nullptr &&
         no_path == nullptr && txn_.ledger.tree.specs().lane_for(Length::lengthy) != nullptr) {
       request_.path = &second_thoughts(txn_, first_path, query_, priority);
     }
@@ -100,6 +101,16 @@ class Arrival {
     return false;
   }
 
+  // A limit may have risen as the query came to it, and that room is the waiters' first.
+  void settle() {
+    if (txn_.ledger.is_unsettled) dispatch(txn_);
+  }
+
+  // One that is refused in another lane stays where it was, so nobody may have its slot there yet.
+  [[nodiscard]] bool may_dispatch() const noexcept {
+    return terms_.paused == nullptr || request_.path == terms_.paused->path;
+  }
+
   // Gives back the room of a query that yields, and returns whether it may go on. It queues in the
   // same transaction, so that no cancel or drain finds it gone.
   [[gnu::noinline]] bool step_aside() {
@@ -111,6 +122,7 @@ class Arrival {
     if (ticket.is_governed()) {
       bill(txn_, ticket);
       carry_over(ticket.watch);
+      settle();
     }
     // Its subqueries keep the record, and the room.
     if (terms_.paused == nullptr && !ticket.leave()) {
@@ -129,9 +141,7 @@ class Arrival {
     ticket.bypasses = false;
     txn_.ledger.tree.tidy(ticket.path->group);
     if (ticket.label.empty() && !query_.id.empty()) name_late(ticket);
-    // One that is refused in another lane stays where it was, so nobody may have its slot there
-    // yet.
-    if (terms_.paused == nullptr || request_.path == ticket.path) dispatch(txn_);
+    if (may_dispatch()) dispatch(txn_);
     return goes_on;
   }
 

@@ -57,7 +57,7 @@ inline bool meet_traits(const Core& core, const Route& route, const Query& query
   const Learner* learner = route.shard.plan->learner.get();
   const Duration allowed =
       std::min(route.first_alerts.run_time,
-               route.has_sorted(query) ? learner->scale.patience() : Duration::max());
+               is_sorted_into(query, route.length) ? learner->scale.patience() : Duration::max());
   if (allowed != Duration::max() &&
       saturating_add(now(), allowed) < core.next_round.load(std::memory_order_relaxed)) {
     return false;
@@ -99,7 +99,7 @@ inline bool admit_at_once(const Core& core, ShardLock& lock, Route& route, const
   note_start(ticket, route.path, route.traits, demand, priority, route.is_timed, now);
   if (route.traits.has(Trait::governed)) [[unlikely]] {
     Alerts alerts = route.first_alerts;
-    if (route.has_sorted(query)) {
+    if (is_sorted_into(query, route.length)) {
       add_trial(alerts, *route.length, false, shard.plan->learner->scale, *shard.plan->limits);
     }
     if (shard.plan->config.shadow) alerts.duties.set(Duty::give_way, false);

@@ -45,6 +45,7 @@ class Ledger {
     shut(node, now);
     node.pool.withdraw_notice();
     edit();
+    is_unsettled = true;
     queue.note_change(node, now);
   }
 
@@ -243,6 +244,8 @@ class Ledger {
 
   Tree tree;
   Queue queue{tree.total()};
+  /// A limit has changed since the last dispatch.
+  bool is_unsettled = false;
 
  private:
   Credit& hand_of(Node& node) {

@@ -92,6 +92,7 @@ inline void dispatch(Transaction& txn) {
   if (!txn.books.loans.empty()) {
     recall_loans(txn, [&txn](const Node& limit) { return is_contested(txn, limit); });
   }
+  txn.ledger.is_unsettled = false;
   change(txn.core.has_waiters, !txn.ledger.queue.empty());
 }
 

@@ -28,15 +28,15 @@ struct Tally {
   Timings timings;
 };
 
+/// Whether it is by learning, and not by name, that a query is in a lane of this length.
+inline bool is_sorted_into(const Query& query, std::optional<Length> lane) noexcept {
+  return lane && query.lane.empty();
+}
+
 /// One shard's way along one path: all that a query needs to be admitted at once. Guarded by that
 /// shard. It is made, brought up to date and freed under the scheduler's lock too.
 struct alignas(64) Route {
   Route(Path& along, Shard& in) noexcept : path(along), shard(in) {}
-
-  /// Whether it is by learning, and not by name, that the query is in this route's lane.
-  [[nodiscard]] bool has_sorted(const Query& query) const noexcept {
-    return length && query.lane.empty();
-  }
 
   /// Takes `credit` at every limit, or at none. Returns the first that is short.
   const Account* draw(const Credit& credit) noexcept {
